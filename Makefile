@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test test-slow lint format proto
+.PHONY: demo test test-slow lint format proto
+
+demo: .venv/installed-for-demo
+	PATH="$(CURDIR)/$(BIN):$$PATH" bash examples/demo.sh pvpp-demo
 
 test: lint
 	$(BIN)/pytest
@@ -26,8 +29,15 @@ proto:
 	.venv-proto/bin/python -m grpc_tools.protoc -Iproto \
 		--python_out=sdk --pyi_out=sdk --grpc_python_out=sdk proto/pvpp/v1/*.proto
 
+.venv/installed-for-demo: pyproject.toml setup.py
+	@$(PYTHON) -I runtime/pvpp_runtime/jetson.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/pip install --editable ".[all]"
+	touch $@
+
 .venv/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --editable ".[dev]"
-	touch $@
+	touch $@ .venv/installed-for-demo

@@ -7,6 +7,7 @@ ROOTS = {
     "pvpp_runtime": "runtime",
     "pvpp_bench": "bench",
     "pvpp_export": "export",
+    "pvpp_train": "train",
 }
 
 setup(
@@ -16,5 +17,5 @@ setup(
         for package in find_packages(root, include=[name, f"{name}.*"])
     ],
     package_dir={name: f"{root}/{name}" for name, root in ROOTS.items()},
-    package_data={"": ["py.typed", "*.pyi"]},
+    package_data={"": ["py.typed", "*.pyi", "*.safetensors", "*.mp4", "*.glb", "*.txt"]},
 )

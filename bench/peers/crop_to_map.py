@@ -27,13 +27,13 @@ import pvpp_runtime
 from pvpp import Contact
 from pvpp.paper import CROP_SIZE, RGB_MEAN, RGB_STD
 from pvpp_bench import agreement, latency
+from pvpp_bench.dataset import open_footage
 from pvpp_bench.sampling import evenly, sample_frames
-from pvpp_export.checkpoint import load_network
+from pvpp_export.checkpoint import load_checkpoint
 from pvpp_export.footage import divide_footage
-from pvpp_runtime.commands.footage import Footage
 from pvpp_runtime.pipeline import CroppedFrame
 from pvpp_runtime.pressure import Reading, read_pressure
-from pvpp_runtime.sources import open_source
+from pvpp_runtime.sources import CameraSettings, open_source
 
 Crop = NDArray[np.uint8]
 Peer = Callable[[Crop], Reading]
@@ -105,17 +105,18 @@ def main() -> None:
     parser.add_argument("bundle", type=Path)
     parser.add_argument("--calib", action="append", required=True)
     parser.add_argument("--data", action="append", required=True)
+    parser.add_argument("--student", type=Path, help="a bundle distilled from the checkpoint")
     parser.add_argument("--frames", type=int, default=150, help="how many to judge by")
     arguments = parser.parse_args()
 
     ours = pvpp_runtime.load(arguments.bundle, backend="openvino", precision="int8")
     ours_ort = pvpp_runtime.load(arguments.bundle, backend="onnxruntime", precision="int8")
-    footage = [Footage(open_source(spec), guided=False) for spec in arguments.calib]
+    footage = [open_footage(spec, CameraSettings()) for spec in arguments.calib]
     crops = divide_footage(ours.hand_models, footage).calibration
     takes = (take for spec in arguments.data for take in open_source(spec).takes())
     frames = sample_frames(ours.hand_models, takes, arguments.frames)
 
-    network = load_network(arguments.checkpoint)
+    network = load_checkpoint(arguments.checkpoint).network
     with tempfile.TemporaryDirectory() as scratch:
         graph = Path(scratch) / "fp32.onnx"
         example = (torch.zeros(1, 3, CROP_SIZE, CROP_SIZE),)
@@ -127,6 +128,9 @@ def main() -> None:
             "pvpp, onnxruntime": lambda crop: read_pressure(ours_ort.network, [crop])[0],
             "pvpp, OpenVINO": lambda crop: read_pressure(ours.network, [crop])[0],
         }
+    if arguments.student:
+        student = pvpp_runtime.load(arguments.student, backend="openvino", precision="int8")
+        peers["student, OpenVINO"] = lambda crop: read_pressure(student.network, [crop])[0]
 
     # A peer runs twice in its turn and the second run counts, so the one before can't disturb it.
     turns = {key: peer for name, peer in peers.items() for key in (f"{name} (unused)", name)}

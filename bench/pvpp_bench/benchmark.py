@@ -15,6 +15,8 @@ import pvpp
 from pvpp import BackendError, Frame
 from pvpp.paper import CROP_SIZE
 from pvpp_bench import agreement, latency
+from pvpp_bench.accuracy import measure_accuracy
+from pvpp_bench.dataset import RecordedFootage
 from pvpp_bench.report import Report
 from pvpp_bench.sampling import evenly, sample_frames
 from pvpp_runtime.backends import Backend, Runner
@@ -42,10 +44,11 @@ _BLANK = np.zeros((CameraSettings.height, CameraSettings.width, 3), np.uint8)
 class Effort:
     judged_frames: int
     timed_frames: int
+    scored_recordings: int | None = None
 
 
 FULL = Effort(judged_frames=600, timed_frames=200)
-QUICK = Effort(judged_frames=60, timed_frames=30)
+QUICK = Effort(judged_frames=60, timed_frames=30, scored_recordings=12)
 
 
 def run_benchmark(
@@ -61,7 +64,11 @@ def run_benchmark(
         estimator = stack.enter_context(LocalEstimator(bundle, backend, precision))
         info = estimator.info()
         others = _other_precisions(bundle, backend, info.precision, stack)
-        fp32 = others.get("fp32", estimator.network)
+        fp32 = (
+            stack.enter_context(backend.load(bundle, bundle.reference(backend.target)))
+            if bundle.manifest.weights.teacher
+            else others.get("fp32", estimator.network)
+        )
         replay = _Replay(estimator.hand_models, effort.timed_frames)
         share = max(FULL.judged_frames // max(len(footage), 1), 1)
         sampled = [
@@ -74,6 +81,9 @@ def run_benchmark(
             (agreement.answer(fp32, frame) for frame in track(judged, "Comparing with fp32")),
             (agreement.answer(estimator.network, frame) for frame in judged),
         )
+        recordings = [r for p in footage if isinstance(p, RecordedFootage) for r in p.recordings]
+        scored = evenly(recordings, effort.scored_recordings or len(recordings))
+        accuracy = measure_accuracy(estimator.hand_models, estimator.network, fp32, scored)
         frames = replay.frames or [Frame.rgb(_BLANK)]
         times = _time_networks(estimator.network, others, judged, effort)
         times |= _time_frames(estimator, frames, effort)
@@ -84,7 +94,7 @@ def run_benchmark(
     notes = []
     if not replay.frames:
         notes.append("No hand was seen, so frames were timed blank, and the network ran on none.")
-    if info.precision == "fp32":
+    if fp32 is estimator.network:
         notes.append("fp32 is the reference, so its agreement is with itself.")
     network_ms = {name: times[f"network_{name}"].p50 for name in others}
     network_ms[info.precision] = times["network"].p50
@@ -106,6 +116,7 @@ def run_benchmark(
         data=[part.name for part in footage],
         floor=floor,
         agreement=measured,
+        accuracy=accuracy,
         timed_frame_size=(image.width, image.height),
         latency_ms=times,
     )

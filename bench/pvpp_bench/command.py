@@ -11,11 +11,11 @@ from rich.console import Console
 from typer import Option
 
 from pvpp_bench.benchmark import FULL, QUICK, run_benchmark
+from pvpp_bench.dataset import choose_footage
 from pvpp_bench.report import print_report
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
 from pvpp_runtime.commands import options
-from pvpp_runtime.commands.footage import choose_footage
 from pvpp_runtime.commands.terminal import run_command
 from pvpp_runtime.files import replacing
 from pvpp_runtime.sources import CameraSettings
@@ -24,7 +24,8 @@ from pvpp_runtime.sources import CameraSettings
 def bench(
     bundle: options.BundleArgument = DEFAULT_BUNDLE,
     data: Annotated[
-        list[str] | None, Option(metavar="SOURCE", help="Footage of presses. Can be repeated.")
+        list[str] | None,
+        Option(metavar="SOURCE", help="Footage, or labelled recordings. Can be repeated."),
     ] = None,
     quick: Annotated[bool, Option("--quick", help="Judge 60 frames and time 30.")] = False,
     json: Annotated[Path | None, Option(metavar="FILE", help="Write the report as JSON.")] = None,
@@ -55,7 +56,7 @@ def bench(
     settings = options.camera_settings(size, fps, focus, exposure, mirror, rotate)
     with ExitStack() as stack:
         destination = json and stack.enter_context(replacing(json))
-        footage = choose_footage(data or [], camera, settings)
+        footage = choose_footage(data or [], opened.manifest.weights.name, camera, settings)
         report = run_benchmark(opened, engine, precision, footage, floor, QUICK if quick else FULL)
         print_report(report, Console(markup=False, emoji=False, highlight=False))
         if destination:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from pydantic import BaseModel
+from typing import Annotated
+
+from pydantic import BaseModel, Field
 from rich.console import Console
 from rich.table import Table
 
+from pvpp_bench.accuracy import Accuracy
 from pvpp_bench.agreement import METRIC_NAMES
 from pvpp_bench.latency import Percentiles
 from pvpp_runtime.manifest import PRECISIONS, Agreement, Floor, Weights
@@ -31,6 +34,7 @@ class Report(BaseModel):
     data: list[str]
     floor: Floor
     agreement: Agreement
+    accuracy: Annotated[Accuracy | None, Field(exclude_if=lambda value: value is None)] = None
     timed_frame_size: tuple[int, int]
     latency_ms: dict[str, Percentiles]
 
@@ -40,7 +44,12 @@ def print_report(report: Report, console: Console) -> None:
         f"Weights {report.weights.name!r} in {report.precision} with {report.backend} "
         f"{report.backend_version} on {report.device}"
     )
-    console.print(_agreement_table(report), _latency_table(report))
+    if report.weights.notice:
+        console.print(report.weights.notice, style="yellow", soft_wrap=True)
+    console.print(_agreement_table(report))
+    if report.accuracy:
+        console.print(_accuracy_table(report.accuracy, report.precision))
+    console.print(_latency_table(report))
     for note in report.notes:
         console.print(f"note: {note}", soft_wrap=True)
     for failure in report.failures:
@@ -51,11 +60,27 @@ def print_report(report: Report, console: Console) -> None:
 
 def _agreement_table(report: Report) -> Table:
     agreement, floor = report.agreement, dict(report.floor)
-    table = Table("Agreement with fp32", "measured", "floor")
+    reference = "the teacher in fp32" if report.weights.teacher else "fp32"
+    table = Table(f"Agreement with {reference}", "measured", "floor")
     for metric, name in METRIC_NAMES.items():
         value = getattr(agreement, metric)
         table.add_row(name, "-" if value is None else f"{value:.4f}", str(floor.get(metric, "")))
     table.add_row("frames with contact", f"{agreement.frames_with_contact} of {agreement.frames}")
+    return table
+
+
+def _accuracy_table(accuracy: Accuracy, precision: str) -> Table:
+    metrics = list(accuracy.ratios())
+    title = "Against simulated labels" if accuracy.simulated else "Against the labels"
+    table = Table(title, *(name.replace("_", " ").replace("iou", "IoU") for name in metrics))
+    rows = [
+        (f"{precision}, {accuracy.frames} frames", accuracy.ratios()),
+        ("fp32 reference", accuracy.fp32.ratios()),
+        ("share kept", accuracy.kept),
+        *((f"skin tone {tone}", scores.ratios()) for tone, scores in accuracy.by_skin_tone.items()),
+    ]
+    for name, values in rows:
+        table.add_row(name, *(f"{values[m]:.4f}" if m in values else "-" for m in metrics))
     return table
 
 

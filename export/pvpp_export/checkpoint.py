@@ -1,29 +1,44 @@
-"""Reads a checkpoint in any of the forms that users have, without running code from it."""
+"""Checkpoints: a network, and where its weights came from."""
 
 from __future__ import annotations
 
-import pickle
-import zipfile
-from collections.abc import Iterator, Mapping
+import hashlib
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import safetensors
-import torch
+import safetensors.torch
 from torch import Tensor
 
+from pvpp_export.compact import COMPACT, CompactNetwork
 from pvpp_export.errors import CheckpointError
-from pvpp_export.network import PAPER_ENCODER, PressureNetwork
+from pvpp_export.network import PAPER_ENCODER, Network, PressureNetwork
+from pvpp_export.tensor_files import read_tensors
+from pvpp_runtime.files import write_whole
+from pvpp_runtime.manifest import Weights
 
 _HEAD_KEY = "segmentation_head.0.weight"
 _LABELS_KEY = "bottleneck_logits_model.mlp.4.weight"
 _TRAINING_ONLY = "domain_classifier_model."
-_MAX_DEPTH = 32
-_MAX_ENTRIES = 200_000
+_TEACHER = "teacher."
 
 
-def load_network(path: Path) -> PressureNetwork:
-    """Return the network in `path`, in fp32 and ready for inference.
+@dataclass(frozen=True)
+class Checkpoint:
+    network: Network
+    weights: Weights
+    teacher: Network | None = None
+    """What a distilled network learnt from, and is judged against."""
+
+
+def build_network(encoder: str, *, force_label: bool = True, imagenet: bool = False) -> Network:
+    """Return the compact network, or the paper's on `encoder`. Raises `KeyError` for neither."""
+    if encoder == COMPACT:
+        return CompactNetwork(force_label=force_label, imagenet=imagenet)
+    return PressureNetwork(encoder, force_label=force_label, imagenet=imagenet)
+
+
+def load_checkpoint(path: Path, name: str | None = None) -> Checkpoint:
+    """Return what `path` holds, in fp32 and ready for inference, under `name` or the file's own.
 
     The file is a whole-module pickle, a state dict (wrapped or prefixed in any way), or
     safetensors, whose `encoder` metadata can name an encoder other than the paper's.
@@ -31,105 +46,62 @@ def load_network(path: Path) -> PressureNetwork:
     Raises:
         CheckpointError: it is anything else; the message says what.
     """
-    tensors, encoder = read_tensors(path)
+    tensors, metadata = read_tensors(path)
+    simulated = metadata.get("trained_on") == "simulation"
+    teacher = teacher_weights = None
+    if "teacher_encoder" in metadata:
+        own = {key: tensors.pop(key) for key in list(tensors) if key.startswith(_TEACHER)}
+        teacher = _assemble(path, own, metadata["teacher_encoder"])
+        teacher_weights = Weights(
+            name=metadata.get("teacher_name", ""),
+            sha256=metadata.get("teacher_sha256", ""),
+            simulated=simulated,
+        )
+    network = _assemble(path, tensors, metadata.get("encoder", PAPER_ENCODER))
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    weights = Weights(
+        name=name or path.name, sha256=digest, simulated=simulated, teacher=teacher_weights
+    )
+    return Checkpoint(network, weights, teacher)
+
+
+def save_checkpoint(
+    path: Path,
+    network: Network,
+    *,
+    simulated: bool,
+    teacher: Checkpoint | None = None,
+    half: bool = False,
+) -> None:
+    """Write safetensors, whole or not at all. A student takes its `teacher` along."""
+    tensors = {
+        key: tensor.half() if half and tensor.ndim > 1 else tensor
+        for key, tensor in network.state_dict().items()
+    }
+    metadata = {"encoder": network.encoder_name} | (
+        {"trained_on": "simulation"} if simulated else {}
+    )
+    if teacher:
+        tensors |= teacher.network.state_dict(prefix=_TEACHER)
+        metadata |= {
+            "teacher_encoder": teacher.network.encoder_name,
+            "teacher_name": teacher.weights.name,
+            "teacher_sha256": teacher.weights.sha256,
+        }
+    packed = {key: tensor.cpu().contiguous() for key, tensor in tensors.items()}
+    write_whole(path, safetensors.torch.save(packed, metadata))
+
+
+def _assemble(path: Path, tensors: dict[str, Tensor], encoder: str) -> Network:
     weights = _network_weights(path, tensors)
     force_label = _LABELS_KEY not in weights or weights[_LABELS_KEY].shape[:1] != (6,)
     try:
-        network = PressureNetwork(encoder, force_label=force_label)
+        network = build_network(encoder, force_label=force_label)
     except (KeyError, RuntimeError) as error:
         raise CheckpointError(f"{path} names an unknown encoder, {encoder!r}.") from error
     _check_fit(path, weights, network)
     network.load_state_dict(weights, strict=False)
     return network.eval()
-
-
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], str]:
-    """Return the file's tensors by their dotted names, and the name of its encoder."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(512)
-    except OSError as error:
-        raise CheckpointError(f"Can't read the checkpoint {path}: {error.strerror}.") from error
-    if start[8:9] == b"{":
-        return _read_safetensors(path)
-    if start.startswith((b"PK\x03\x04", b"\x80")):
-        return _read_pickle(path, zipped=start.startswith(b"PK")), PAPER_ENCODER
-    raise CheckpointError(f"{path} {_what_else(start)}")
-
-
-def _what_else(start: bytes) -> str:
-    if not start:
-        return "is empty. Download it again."
-    if start.startswith(b"version https://git-lfs"):
-        return "is a Git LFS pointer, not the weights. Run `git lfs pull` in its repository."
-    if b"<html" in start.lower() or b"<!doctype" in start.lower():
-        return "is an HTML page, not the weights. Use a direct link (on Dropbox, with dl=1)."
-    if start.startswith((b"\xfd7zXZ", b"\x1f\x8b")):
-        return "is compressed. Unpack it first."
-    return "is not a checkpoint: it is neither a torch.save file nor safetensors."
-
-
-def _read_safetensors(path: Path) -> tuple[dict[str, Tensor], str]:
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            names = file.keys()
-            tensors = {name: file.get_tensor(name) for name in names}
-            return tensors, (file.metadata() or {}).get("encoder", PAPER_ENCODER)
-    except safetensors.SafetensorError as error:
-        raise CheckpointError(
-            f"{path} is cut short or damaged, as by an unfinished download ({error})."
-        ) from error
-
-
-class _Inert:
-    """Takes the place of each class or function that a pickle names, and only holds its state."""
-
-    def __init__(self, *_: object) -> None:
-        self.state: object = None
-
-    def __setstate__(self, state: object) -> None:
-        self.state = state
-
-
-def _read_pickle(path: Path, *, zipped: bool) -> dict[str, Tensor]:
-    if zipped and not zipfile.is_zipfile(path):
-        raise CheckpointError(f"{path} is cut short, as by an unfinished download. Get it again.")
-    try:
-        names = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipped else []
-        # torch files its allowed names by object, so each needs a class of its own.
-        stand_ins: list[Any] = [(type("Inert", (_Inert,), {}), name) for name in names]
-        with torch.serialization.safe_globals(stand_ins), path.open("rb") as file:
-            content = torch.load(file, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        raise CheckpointError(
-            f"{path} is damaged, or can't be read without running code from it, which pvpp never "
-            "does. If you trust it, save its state_dict() with torch.save or as safetensors."
-        ) from error
-    except Exception as error:  # A damaged pickle can make the loader raise anything.
-        raise CheckpointError(
-            f"{path} is cut short, damaged, or not written by torch.save ({error})."
-        ) from error
-    tensors = {}
-    for count, (name, value) in enumerate(_walk(content, ())):
-        if count > _MAX_ENTRIES or len(name) > _MAX_DEPTH:
-            raise CheckpointError(f"{path} is too large or too deeply nested to be a checkpoint.")
-        if isinstance(value, Tensor):
-            tensors[".".join(name)] = value
-    return tensors
-
-
-def _walk(value: object, name: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], object]]:
-    """Visit dictionaries and pickled modules, naming each entry as `state_dict()` would."""
-    yield name, value
-    state = getattr(value, "state", None) if isinstance(value, _Inert) else None
-    if isinstance(state, Mapping):
-        tables = [state.get(kind) for kind in ("_parameters", "_buffers", "_modules")]
-    else:
-        tables = [value]
-    for table in tables:
-        if isinstance(table, Mapping):
-            for key, child in table.items():
-                yield from _walk(child, (*name, str(key)))
 
 
 def _network_weights(path: Path, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -151,7 +123,7 @@ def _network_weights(path: Path, tensors: dict[str, Tensor]) -> dict[str, Tensor
     }
 
 
-def _check_fit(path: Path, weights: dict[str, Tensor], network: PressureNetwork) -> None:
+def _check_fit(path: Path, weights: dict[str, Tensor], network: Network) -> None:
     expected = network.state_dict()
     faults = [
         f"{name} is missing"

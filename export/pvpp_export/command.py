@@ -9,26 +9,21 @@ import typer
 from typer import Option
 
 from pvpp import PvppError
+from pvpp_bench.dataset import choose_footage
 from pvpp_runtime.backends import cpu_backend, tensorrt_if_usable
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
+from pvpp_runtime.capture import WHAT_TO_RECORD
 from pvpp_runtime.commands import options
 from pvpp_runtime.commands.build import build_engines
-from pvpp_runtime.commands.footage import choose_footage
 from pvpp_runtime.commands.terminal import run_command
-from pvpp_runtime.jetson import is_jetson
-from pvpp_runtime.manifest import DEFAULT_FLOOR, Precision
+from pvpp_runtime.jetson import EXPORT_ELSEWHERE, is_jetson
+from pvpp_runtime.manifest import DEFAULT_FLOOR, DISTILLED_FLOOR, Precision
 from pvpp_runtime.sources import CameraSettings
-
-_ON_A_JETSON = """Export runs on a desktop, and its bundle runs here. On the desktop:
-  pvpp-export --int8 --calib presses.mp4
-  scp -r pvpp-bundle THIS-JETSON:
-Then here:
-  pvpp-build pvpp-bundle && pvpp-serve pvpp-bundle"""
 
 
 def export(
     checkpoint: Annotated[
-        str, Option(metavar="paper|PATH", help="The weights. paper is downloaded once.")
+        str, Option(metavar="paper|demo|PATH", help="The weights. paper is downloaded once.")
     ] = "paper",
     int8: Annotated[bool, Option("--int8", help="INT8, FP16 and fp32: the default.")] = False,
     fp16: Annotated[bool, Option("--fp16", help="FP16 and fp32.")] = False,
@@ -39,9 +34,9 @@ def export(
     output: Annotated[
         Path, Option("--output", "-o", metavar="BUNDLE", help="The folder to write.")
     ] = DEFAULT_BUNDLE,
-    min_contact_iou: options.ContactIouOption = DEFAULT_FLOOR.contact_iou,
-    min_volumetric_iou: options.VolumetricIouOption = DEFAULT_FLOOR.volumetric_iou,
-    min_peak_f1: options.PeakF1Option = DEFAULT_FLOOR.peak_f1,
+    min_contact_iou: options.ContactIouOption = None,
+    min_volumetric_iou: options.VolumetricIouOption = None,
+    min_peak_f1: options.PeakF1Option = None,
     gpu: Annotated[
         list[str] | None,
         Option(metavar="smNN", help="Put TensorRT for RTX engines in the bundle. Can be repeated."),
@@ -69,21 +64,30 @@ def export(
       pvpp-export --int8
       pvpp-export --int8 --checkpoint paper_29.pth --calib presses.mp4 --calib photos -o my-bundle
       pvpp-export --int8 --calib presses.mp4 --gpu sm86
+      pvpp-export --int8 --checkpoint demo
       pvpp-export --fp32
     """
     if is_jetson():
-        raise PvppError(_ON_A_JETSON)
+        raise PvppError(EXPORT_ELSEWHERE)
     if int8 + fp16 + fp32 > 1:
         raise typer.BadParameter("choose one of --int8, --fp16 and --fp32.")
     precision: Precision = "fp32" if fp32 else "fp16" if fp16 else "int8"
-    floor = DEFAULT_FLOOR.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)
     settings = options.camera_settings(size, fps, focus, exposure, mirror, rotate)
-    footage = [] if fp32 else choose_footage(calib or [], camera, settings)
+    footage = [] if fp32 else choose_footage(calib or [], checkpoint, camera, settings)
+    if not fp32 and not footage:
+        raise PvppError(
+            f"{precision.upper()} needs footage, to be judged against fp32. {WHAT_TO_RECORD} "
+            "Pass it with --calib, or export with --fp32."
+        )
 
     # torch takes seconds to import, which --help and a mistyped option shouldn't wait for.
     from pvpp_export.export import export as export_bundle
+    from pvpp_export.named_weights import open_checkpoint
 
-    export_bundle(checkpoint, precision, footage, floor, cpu_backend(backend), output, gpu or ())
+    opened = open_checkpoint(checkpoint)
+    usual = DISTILLED_FLOOR if opened.teacher else DEFAULT_FLOOR
+    floor = usual.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)
+    export_bundle(opened, precision, footage, floor, cpu_backend(backend), output, gpu or ())
     if tensorrt := tensorrt_if_usable():
         try:
             build_engines(Bundle.open(output), tensorrt)

@@ -2,34 +2,29 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 import pvpp
 from pvpp_export.bundle_writer import BundleWriter
-from pvpp_export.checkpoint import load_network
-from pvpp_export.errors import CheckpointError, GateError
-from pvpp_export.footage import Division, divide_footage
-from pvpp_export.hand_models import HandGraphs, load_hand_graphs
+from pvpp_export.checkpoint import Checkpoint
+from pvpp_export.footage import divide_footage
+from pvpp_export.hand_models import load_hand_graphs
 from pvpp_export.lean import trace
 from pvpp_export.packing import Packer
-from pvpp_export.paper_weights import fetch_paper_checkpoint
 from pvpp_export.variants import hand_variants, reduced_variants, reference_variant
 from pvpp_runtime import manifest
 from pvpp_runtime.backends import CpuBackend
-from pvpp_runtime.capture import WHAT_TO_RECORD
 from pvpp_runtime.commands.footage import Footage
 from pvpp_runtime.commands.terminal import track
-from pvpp_runtime.hands import HandModels
 from pvpp_runtime.manifest import Floor, Manifest, Precision
 
 _log = logging.getLogger(__name__)
 
 
 def export(
-    checkpoint: str,
+    checkpoint: Checkpoint,
     precision: Precision,
     footage: Sequence[Footage],
     floor: Floor,
@@ -39,25 +34,25 @@ def export(
 ) -> None:
     """Write a bundle with every precision down to `precision`, each passed by the gate.
 
-    `checkpoint` is "paper" or a path. Only fp32 can do without `footage`. Engines are built
+    Only fp32 can do without `footage`. Engines are built
     into the bundle for `architectures`, such as "sm86".
     """
     writer = BundleWriter(folder)
     packer = Packer(writer, architectures)
-    if precision != "fp32" and not footage:
-        raise GateError(
-            f"{precision.upper()} needs footage, to be judged against fp32. {WHAT_TO_RECORD} "
-            "Pass it with --calib, or export with --fp32."
-        )
-    path = _locate(checkpoint)
-    network, hands = load_network(path), load_hand_graphs()
-    division = None if precision == "fp32" else _divide(hands, footage, backend)
+    weights, hands = checkpoint.weights, load_hand_graphs()
+    if weights.notice:
+        _log.info("%s: %s", weights.name, weights.notice)
+    division = None
+    if precision != "fp32":
+        with hands.open(backend) as models:
+            division = divide_footage(models, footage)
     _log.info("Tracing the network")
-    fp32 = trace(network)
+    fp32 = trace(checkpoint.network)
+    teacher = trace(checkpoint.teacher) if checkpoint.teacher else None
     variants = list(hand_variants(hands))
     calibration = None
     if division:
-        variants += reduced_variants(fp32, precision, division, floor, backend)
+        variants += reduced_variants(fp32, precision, division, floor, backend, teacher)
         calibration = manifest.Calibration(
             sources=tuple(part.name for part in footage),
             calibration_crops=len(division.calibration) if precision == "int8" else 0,
@@ -65,14 +60,13 @@ def export(
         )
     graphs = [packer.pack(variant) for variant in track(variants, "Packing graphs")]
     graphs.append(packer.pack(reference_variant(fp32), serves=precision == "fp32"))
+    if teacher:
+        graphs.append(packer.pack(reference_variant(teacher, "teacher"), serves=False))
     written = Manifest(
         format=manifest.FORMAT,
         format_version=manifest.FORMAT_VERSION,
         pvpp_version=pvpp.__version__,
-        weights=manifest.Weights(
-            name="paper" if checkpoint == "paper" else path.name,
-            sha256=hashlib.sha256(path.read_bytes()).hexdigest(),
-        ),
+        weights=weights,
         calibration=calibration,
         floor=floor,
         hand_models_licence=writer.add("mediapipe-licence.txt", hands.licence),
@@ -80,19 +74,3 @@ def export(
     )
     writer.commit(written)
     _log.info("Wrote %s", folder)
-
-
-def _locate(checkpoint: str) -> Path:
-    if checkpoint == "demo":
-        raise CheckpointError(
-            "This version has no demo weights. Use --checkpoint paper, or a path."
-        )
-    return fetch_paper_checkpoint() if checkpoint == "paper" else Path(checkpoint)
-
-
-def _divide(hands: HandGraphs, footage: Sequence[Footage], backend: CpuBackend) -> Division:
-    with (
-        backend.open(hands.palm.to_bytes()) as palm,
-        backend.open(hands.landmarks.to_bytes()) as landmarks,
-    ):
-        return divide_footage(HandModels(palm, landmarks), footage)

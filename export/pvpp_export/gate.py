@@ -65,6 +65,15 @@ class Gate:
         shortfalls = agreement.shortfalls(measured, self._floor)
         return Verdict(graph, measured, shortfalls, tuple(layer.name for layer in float_layers))
 
+    def pass_student(self, graph: Graph) -> Verdict:
+        verdict = self.judge(graph, self._backend, "the student in fp32")
+        if verdict.shortfalls:
+            raise GateError(
+                f"The student doesn't agree with its teacher: {'; '.join(verdict.shortfalls)}. "
+                "Distil it again on footage like this, or for more --steps, or lower the floor."
+            )
+        return verdict
+
     def pass_half(self, graph: Graph) -> Verdict:
         verdict = self.judge(graph, self._backend, "FP16")
         if verdict.shortfalls:

@@ -8,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +18,9 @@ from filelock import FileLock
 from pvpp_export import tflite_import
 from pvpp_export.errors import DownloadError
 from pvpp_export.graph import Graph
+from pvpp_runtime.backends import CpuBackend
 from pvpp_runtime.files import cache_folder, write_whole
+from pvpp_runtime.hands import HandModels
 
 _log = logging.getLogger(__name__)
 
@@ -44,6 +48,14 @@ class HandGraphs:
     palm: Graph
     landmarks: Graph
     licence: bytes
+
+    @contextmanager
+    def open(self, backend: CpuBackend) -> Iterator[HandModels]:
+        with (
+            backend.open(self.palm.to_bytes()) as palm,
+            backend.open(self.landmarks.to_bytes()) as landmarks,
+        ):
+            yield HandModels(palm, landmarks)
 
 
 def load_hand_graphs() -> HandGraphs:

@@ -14,7 +14,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from pvpp.paper import CROP_SIZE, RGB_MEAN, RGB_STD
 from pvpp_export.graph import BATCH, OPSET, Graph
-from pvpp_export.network import PressureNetwork
+from pvpp_export.network import Network, PressureNetwork
 
 _FINGERS = [0, 1, 2, 3, 4]
 _HIGH_FORCE = 6
@@ -33,46 +33,38 @@ class LeanNetwork(nn.Module):
     mean: Tensor
 
     @torch.no_grad()
-    def __init__(self, network: PressureNetwork) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         network = copy.deepcopy(network).eval()
         _rewrite_blocks(network)
         self.encoder = network.encoder
-        self.decoder = network.decoder
+        self.decoder = (
+            _EarlyHeadPyramid(network)
+            if isinstance(network, PressureNetwork)
+            else nn.Sequential(network.decoder, network.segmentation_head)
+        )
         self.label_head = network.bottleneck_logits_model
         labels = [*_FINGERS, _HIGH_FORCE] if network.force_label else _FINGERS
         last: Any = self.label_head.mlp[-1]
         last.weight, last.bias = nn.Parameter(last.weight[labels]), nn.Parameter(last.bias[labels])
-        self.fine_head = network.segmentation_head[0]
-        self.coarse_head = copy.deepcopy(self.fine_head)
-        self.coarse_head.bias = None
-        for branch in self.decoder.seg_blocks[:-1]:
-            branch.block[-1].upsample = False
         stem = next(layer for layer in self.encoder.modules() if isinstance(layer, nn.Conv2d))
         self.padding = _absorb_normalization(stem)
+        self.shrinking = CROP_SIZE // network.input_size
         self.register_buffer("mean", 255 * torch.tensor(RGB_MEAN))
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        pixels = crops.float()
+        if self.shrinking > 1:
+            planes = functional.avg_pool2d(pixels.permute(0, 3, 1, 2), self.shrinking)
+            pixels = planes.permute(0, 2, 3, 1)
         # The paper pads with zeros after normalizing, which is to pad with the mean colour.
-        padded = functional.pad(crops.float() - self.mean, (0, 0, *[self.padding] * 4))
+        padded = functional.pad(pixels - self.mean, (0, 0, *[self.padding] * 4))
         centred = (padded + (self.mean - _MID_GREY)) * PIXEL_STEP
-        c2, c3, c4, c5 = self.encoder(centred.permute(0, 3, 1, 2))[-4:]
-        p5 = self.decoder.p5(c5)
-        p4 = self.decoder.p4(p5, c4)
-        p3 = self.decoder.p3(p4, c3)
-        p2 = self.decoder.p2(p3, c2)
-        s5, s4, s3, s2 = (
-            branch(level)
-            for branch, level in zip(self.decoder.seg_blocks, (p5, p4, p3, p2), strict=True)
-        )
-        # The head and the upsampling are both linear, so 9 channels go up instead of 3 × 128.
-        coarse = functional.interpolate(
-            self.coarse_head(s5 + s4 + s3), scale_factor=2.0, mode="bilinear", align_corners=True
-        )
-        return self.fine_head(s2) + coarse, self.label_head(c5).sigmoid()
+        features = self.encoder(centred.permute(0, 3, 1, 2))
+        return self.decoder(features), self.label_head(features[-1]).sigmoid()
 
 
-def trace(network: PressureNetwork) -> Graph:
+def trace(network: Network) -> Graph:
     """Return the fp32 graph of `network`, from `crops` to `logits` and `contact`."""
     example = torch.zeros(2, CROP_SIZE, CROP_SIZE, 3, dtype=torch.uint8)
     # The exporter remarks on its own internals, which users can do nothing about.
@@ -90,6 +82,37 @@ def trace(network: PressureNetwork) -> Graph:
         )
     assert program is not None
     return Graph.from_onnx(program.model_proto)
+
+
+class _EarlyHeadPyramid(nn.Module):
+    """The paper's decoder, with the class head moved ahead of its last upsampling."""
+
+    def __init__(self, network: PressureNetwork) -> None:
+        super().__init__()
+        self.pyramid: Any = network.decoder
+        self.fine_head = network.segmentation_head[0]
+        self.coarse_head: Any = copy.deepcopy(self.fine_head)
+        self.coarse_head.bias = None
+        branch: Any
+        for branch in self.pyramid.seg_blocks[:-1]:
+            branch.block[-1].upsample = False
+
+    def forward(self, features: list[Tensor]) -> Tensor:
+        c2, c3, c4, c5 = features[-4:]
+        p5 = self.pyramid.p5(c5)
+        p4 = self.pyramid.p4(p5, c4)
+        p3 = self.pyramid.p3(p4, c3)
+        p2 = self.pyramid.p2(p3, c2)
+        s5, s4, s3, s2 = (
+            branch(level)
+            for branch, level in zip(self.pyramid.seg_blocks, (p5, p4, p3, p2), strict=True)
+        )
+        # The head and the upsampling are both linear, so 9 channels go up instead of 3 × 128.
+        coarse = functional.interpolate(
+            self.coarse_head(s5 + s4 + s3), scale_factor=2.0, mode="bilinear", align_corners=True
+        )
+        logits: Tensor = self.fine_head(s2) + coarse
+        return logits
 
 
 class _EarlyGateBottleneck(nn.Module):

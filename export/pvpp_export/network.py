@@ -5,7 +5,7 @@ from __future__ import annotations
 import segmentation_models_pytorch as smp
 from torch import Tensor, nn
 
-from pvpp.paper import BIN_PRESSURE_KPA
+from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE
 
 PAPER_ENCODER = "se_resnext50_32x4d"
 
@@ -31,24 +31,58 @@ class LabelHead(nn.Module):
         return logits
 
 
-class PressureNetwork(nn.Module):
-    """An FPN that puts each pixel into a pressure bin, and a head for the contact labels.
+class Network(nn.Module):
+    """Puts each pixel into a pressure bin, and gives a crop its contact labels.
 
     The labels are the five fingers, the palm (never trained), and, with `force_label`, high force.
     """
 
-    def __init__(self, encoder: str = PAPER_ENCODER, *, force_label: bool = True) -> None:
+    input_size = CROP_SIZE
+    """The least size to which a crop can be shrunk without changing what the network sees."""
+
+    def __init__(
+        self,
+        encoder_name: str,
+        encoder: nn.Module,
+        decoder: nn.Module,
+        segmentation_head: nn.Sequential,
+        bottleneck_channels: int,
+        force_label: bool,
+    ) -> None:
         super().__init__()
-        fpn = smp.FPN(encoder, encoder_weights=None, classes=len(BIN_PRESSURE_KPA))
-        self.encoder_name = encoder
+        self.encoder_name = encoder_name
         self.force_label = force_label
-        self.encoder = fpn.encoder
-        self.decoder = fpn.decoder
-        self.segmentation_head = fpn.segmentation_head
-        self.bottleneck_logits_model = LabelHead(fpn.encoder.out_channels[-1], 6 + force_label)
+        self.bottleneck_channels = bottleneck_channels
+        self.encoder = encoder
+        self.decoder = decoder
+        self.segmentation_head = segmentation_head
+        self.bottleneck_logits_model = LabelHead(bottleneck_channels, 6 + force_label)
+
+    def encode(self, normalized: Tensor) -> list[Tensor]:
+        """Return the encoder's maps, the finest first."""
+        features: list[Tensor] = self.encoder(normalized)
+        return features
+
+    def decode(self, features: list[Tensor]) -> Tensor:
+        """Return N×9×S×S bin logits, whose corners lie on the crop's corner pixels."""
+        logits: Tensor = self.segmentation_head(self.decoder(features))
+        return logits
 
     def forward(self, normalized: Tensor) -> tuple[Tensor, Tensor]:
-        """Map N×3×448×448 normalized RGB to N×9×448×448 bin logits and the label logits."""
-        features = self.encoder(normalized)
-        bin_logits = self.segmentation_head(self.decoder(features))
-        return bin_logits, self.bottleneck_logits_model(features[-1])
+        """Map N×3×448×448 normalized RGB to the bin logits and the label logits."""
+        features = self.encode(normalized)
+        return self.decode(features), self.bottleneck_logits_model(features[-1])
+
+
+class PressureNetwork(Network):
+    """The paper's feature pyramid, on any encoder of segmentation-models-pytorch. S is 448."""
+
+    def __init__(
+        self, encoder: str = PAPER_ENCODER, *, force_label: bool = True, imagenet: bool = False
+    ) -> None:
+        weights = "imagenet" if imagenet else None
+        fpn = smp.FPN(encoder, encoder_weights=weights, classes=len(BIN_PRESSURE_KPA))
+        channels = fpn.encoder.out_channels[-1]
+        super().__init__(
+            encoder, fpn.encoder, fpn.decoder, fpn.segmentation_head, channels, force_label
+        )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pvpp_export.checkpoint import load_network
+from pvpp_export.checkpoint import load_checkpoint
 from pvpp_export.errors import CheckpointError, DownloadError
 from pvpp_runtime.commands.terminal import track
 from pvpp_runtime.files import cache_folder, replacing
@@ -37,12 +37,12 @@ def fetch_paper_checkpoint() -> Path:
             try:
                 with replacing(path) as partial:
                     _download(os.environ.get("PVPP_PAPER_URL", PAPER_URL), partial)
-                    load_network(partial)  # The authors publish no checksum.
+                    load_checkpoint(partial)  # The authors publish no checksum.
             except (OSError, ValueError, http.client.HTTPException, CheckpointError) as error:
                 raise DownloadError(
                     f"The authors' checkpoint could not be downloaded: {error}\n"
-                    f"Fetch it by other means from {PAPER_URL} and pass --checkpoint PATH. "
-                    "This version has no weights for --checkpoint demo."
+                    f"Fetch it by other means from {PAPER_URL} and pass --checkpoint PATH, "
+                    "or see pvpp work on simulated footage with --checkpoint demo."
                 ) from error
     return path
 

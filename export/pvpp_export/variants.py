@@ -42,27 +42,37 @@ def hand_variants(hands: HandGraphs) -> Iterator[Variant]:
         yield Variant(role, "fp16", ("tensorrt",), to_half(graph), graph)
 
 
-def reference_variant(fp32: Graph) -> Variant:
+def reference_variant(fp32: Graph, role: Role = "pressure") -> Variant:
     graph = with_bins(fp32)
-    return Variant("pressure", "fp32", _EVERYWHERE, graph, graph)
+    return Variant(role, "fp32", _EVERYWHERE, graph, graph)
 
 
 def reduced_variants(
-    fp32: Graph, precision: Precision, division: Division, floor: Floor, backend: CpuBackend
+    fp32: Graph,
+    precision: Precision,
+    division: Division,
+    floor: Floor,
+    backend: CpuBackend,
+    teacher: Graph | None = None,
 ) -> Iterator[Variant]:
     """Yield FP16 and, if `precision` is INT8, a graph for CPUs and one for TensorRT.
+
+    They are judged against `teacher` if there is one, and otherwise against `fp32`.
 
     Raises:
         GateError: one of them doesn't reach `floor`, or the footage can't show that it does.
     """
-    gate = Gate(fp32, division.held_back, floor, backend)
+    gate = Gate(teacher or fp32, division.held_back, floor, backend)
+    reference = "the teacher" if teacher else "fp32"
+    if teacher:
+        _report("fp32", _EVERYWHERE, gate.pass_student(fp32), reference)
 
     def passed(name: Precision, targets: tuple[Target, ...], verdict: Verdict) -> Variant:
         graph = verdict.graph
         if "tensorrt" in targets:
             gate.check_range(graph)
             graph = with_bins(graph)
-        _report(name, targets, verdict)
+        _report(name, targets, verdict, reference)
         return Variant("pressure", name, targets, graph, fp32, verdict)
 
     yield passed("fp16", _EVERYWHERE, gate.pass_half(to_half(fp32)))
@@ -74,10 +84,14 @@ def reduced_variants(
         )
 
 
-def _report(precision: Precision, targets: tuple[Target, ...], verdict: Verdict) -> None:
+def _report(
+    precision: Precision, targets: tuple[Target, ...], verdict: Verdict, reference: str
+) -> None:
     measured = verdict.agreement
     figures = ", ".join(f"{METRIC_NAMES[m]} {getattr(measured, m):.4f}" for m in Floor.model_fields)
     name = f"{precision} for {' and '.join(targets)}"
-    _log.info("%s, against fp32 on %d held-back frames: %s", name, measured.frames, figures)
+    _log.info(
+        "%s, against %s on %d held-back frames: %s", name, reference, measured.frames, figures
+    )
     if verdict.float_layers:
         _log.info("Kept in float: %s", ", ".join(verdict.float_layers))

@@ -71,6 +71,12 @@ class Bundle:
             raise BundleError(f"{path} is damaged: its checksum is wrong. {_REMEDY}")
         return data
 
+    def reference(self, target: Target) -> StoredGraph:
+        """Return what agreement is with: the fp32 network, or a distilled one's teacher."""
+        return self.graph(
+            "teacher" if self.manifest.weights.teacher else "pressure", target, "fp32"
+        )
+
     def graphs(self, role: Role, target: Target) -> list[StoredGraph]:
         """Return the graphs that do `role` on `target`, the lowest precision first."""
         graphs = [g for g in self.manifest.graphs if g.role == role and target in g.targets]

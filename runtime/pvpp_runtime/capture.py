@@ -37,22 +37,31 @@ PROMPTS = (
 )
 
 
-def guided(
+@dataclass(frozen=True)
+class Moment:
+    prompt: Prompt
+    seconds: float
+    """Since the prompt's first frame."""
+    frame: Frame
+
+
+def prompted(
     frames: Iterable[Frame],
     announce: Callable[[Prompt], object],
     prompts: Iterable[Prompt] = PROMPTS,
-) -> Iterator[Frame]:
+) -> Iterator[Moment]:
     """Announce each prompt, and yield frames for as long as it lasts by the frames' own clock."""
     remaining = iter(frames)
     for prompt in prompts:
         announce(prompt)
-        start_ns = None
-        for count, frame in enumerate(remaining):
-            yield frame
-            given = frame.capture_time_ns
-            time_ns = count * FRAME_INTERVAL_NS if given is None else given
-            start_ns = time_ns if start_ns is None else start_ns
-            if abs(time_ns - start_ns) >= prompt.seconds * 1e9:
+        elapsed_ns, last_ns = -FRAME_INTERVAL_NS, None
+        for frame in remaining:
+            now_ns = frame.capture_time_ns
+            gap_ns = 0 if now_ns is None or last_ns is None else now_ns - last_ns
+            # A clock that stands or goes back, as between two files, counts as one frame.
+            elapsed_ns, last_ns = elapsed_ns + (gap_ns if gap_ns > 0 else FRAME_INTERVAL_NS), now_ns
+            yield Moment(prompt, elapsed_ns / 1e9, frame)
+            if elapsed_ns >= prompt.seconds * 1e9:
                 break
         else:
             return

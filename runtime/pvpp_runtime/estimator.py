@@ -66,6 +66,7 @@ class LocalEstimator(Estimator):
             device=backend.device,
             weights=manifest.weights.name,
             weights_sha256=manifest.weights.sha256,
+            weights_notice=manifest.weights.notice,
             max_frame_pixels=MAX_FRAME_PIXELS,
         )
         _log.info("Running %s", describe(self._info))
@@ -99,4 +100,5 @@ class LocalEstimator(Estimator):
 
 
 def describe(info: Info) -> str:
-    return f"weights {info.weights!r} in {info.precision} with {info.backend} on {info.device}"
+    running = f"weights {info.weights!r} in {info.precision} with {info.backend} on {info.device}"
+    return f"{running} ({info.weights_notice})" if info.weights_notice else running

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from typing import Annotated, Final, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 FORMAT: Final = "pvpp-bundle"
 FORMAT_VERSION = 1
 
+DEMO = "demo"
+"""The name of the weights inside the package."""
+
 Precision = Literal["int8", "fp16", "fp32"]
 PRECISIONS: tuple[Precision, ...] = ("int8", "fp16", "fp32")
 
-Role = Literal["pressure", "palm", "landmarks"]
+Role = Literal["pressure", "teacher", "palm", "landmarks"]
 Target = Literal["cpu", "tensorrt"]
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -35,7 +38,7 @@ class StoredFile(_Record):
 
 
 class Floor(_Record):
-    """The least agreement with fp32 that passes."""
+    """The least agreement with the reference that passes."""
 
     contact_iou: _Fraction = 0.95
     volumetric_iou: _Fraction = 0.90
@@ -50,6 +53,8 @@ class Floor(_Record):
 
 
 DEFAULT_FLOOR = Floor()
+DISTILLED_FLOOR = Floor(contact_iou=0.55, volumetric_iou=0.5, peak_f1=0.85)
+"""For a student against its teacher: another network finds the same presses, not the same edges."""
 
 
 class Agreement(_Record):
@@ -95,6 +100,19 @@ class StoredGraph(_Record):
 class Weights(_Record):
     name: str
     sha256: str
+    simulated: bool = False
+    """Whether all that they know of pressure comes from simulation."""
+    teacher: Weights | None = None
+    """What they were distilled from."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def notice(self) -> str:
+        """What anyone who reads results from these weights should know."""
+        notes = [f"Distilled from {self.teacher.name!r}."] if self.teacher else []
+        if self.simulated:
+            notes.append("Trained on simulation: a demonstration, and no measurement of pressure.")
+        return " ".join(notes)
 
 
 class Calibration(_Record):

@@ -21,7 +21,7 @@ _BIN_COLOURS = cv2.applyColorMap(
 _CHAINS = [[0, 1, 2, 3, 4], [0, 5, 9, 13, 17, 0], *(list(range(k, k + 4)) for k in (5, 9, 13, 17))]
 
 
-def draw_overlay(image: Image, result: Result) -> NDArray[np.uint8]:
+def draw_overlay(image: Image, result: Result, notice: str = "") -> NDArray[np.uint8]:
     """Return a BGR copy of `image` with each hand's skeleton, pressure and peaks, and a scale."""
     canvas = image.pixels.copy()
     if image.order == "rgb":
@@ -36,6 +36,8 @@ def draw_overlay(image: Image, result: Result) -> NDArray[np.uint8]:
             cv2.circle(canvas, (int(peak.x), int(peak.y)), round(2 * unit), _WHITE, -1, cv2.LINE_AA)
         _draw_caption(canvas, hand, unit)
     _draw_scale(canvas, unit)
+    if notice:
+        _label(canvas, notice, image.width / 2, 16 * unit, unit)
     return canvas
 
 

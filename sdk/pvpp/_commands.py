@@ -26,6 +26,10 @@ def export() -> None:
     _launch("pvpp_export.command", extra="export")
 
 
+def train() -> None:
+    _launch("pvpp_train.commands", extra="train")
+
+
 def _launch(module: str, extra: str) -> None:
     try:
         import_module(module).main()

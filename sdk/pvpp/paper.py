@@ -8,6 +8,8 @@ CROP_SIZE = 448
 CROP_MARGIN = 1.5
 """A crop's side over the longer side of the box around the landmarks."""
 
+BIN_LOWER_EDGE_KPA = np.array([0, 0.5, 1, 2, 4, 8, 16, 32, 64], dtype=np.float32)
+
 BIN_PRESSURE_KPA = np.array([0, 0.75, 1.5, 3, 6, 12, 24, 48, 80], dtype=np.float32)
 """The pressure that each of the network's nine classes stands for."""
 

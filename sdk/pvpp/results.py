@@ -157,8 +157,10 @@ class Info:
     precision: str
     device: str
     weights: str
-    """The word "paper", or the file name of the checkpoint."""
+    """The word "paper" or "demo", or the file name of the checkpoint."""
     weights_sha256: str
+    weights_notice: str
+    """Says if the weights are distilled, or trained on simulation. Show it beside results."""
     max_frame_pixels: int
 
 

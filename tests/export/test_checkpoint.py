@@ -7,7 +7,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from pvpp_export.checkpoint import load_network
+from pvpp_export.checkpoint import load_checkpoint
 from pvpp_export.errors import CheckpointError
 from pvpp_export.network import PressureNetwork
 
@@ -41,20 +41,20 @@ def test_every_form_gives_the_same_network(network, path, form):
     """Field case 13."""
     FORMS[form](network, path)
     torch.testing.assert_close(
-        load_network(path).state_dict(), network.state_dict(), rtol=0, atol=0
+        load_checkpoint(path).network.state_dict(), network.state_dict(), rtol=0, atol=0
     )
 
 
 def test_half_precision_is_widened(network, path):
     """Field case 13."""
     torch.save({name: tensor.half() for name, tensor in network.state_dict().items()}, path)
-    loaded = load_network(path).state_dict()
+    loaded = load_checkpoint(path).network.state_dict()
     torch.testing.assert_close(loaded, network.state_dict(), rtol=1e-3, atol=1e-7)
 
 
 def test_safetensors_can_name_another_encoder(small_network, path):
     safetensors.torch.save_file(small_network.state_dict(), path, {"encoder": "resnet18"})
-    loaded = load_network(path)
+    loaded = load_checkpoint(path).network
     assert (loaded.encoder_name, loaded.force_label) == ("resnet18", False)
 
 
@@ -72,7 +72,7 @@ def test_a_file_that_is_no_checkpoint_is_called_what_it_is(path, content, cause)
     """Field case 14."""
     path.write_bytes(content)
     with pytest.raises(CheckpointError, match=cause):
-        load_network(path)
+        load_checkpoint(path)
 
 
 @pytest.mark.parametrize("form", ["state dict", "old format", "safetensors"])
@@ -81,7 +81,7 @@ def test_half_a_download_is_called_so(small_network, path, form):
     FORMS[form](small_network, path)
     os.truncate(path, path.stat().st_size // 2)
     with pytest.raises(CheckpointError, match="cut short"):
-        load_network(path)
+        load_checkpoint(path)
 
 
 @pytest.mark.parametrize(
@@ -96,13 +96,13 @@ def test_another_architecture_is_called_so(path, build):
     """Field case 14."""
     torch.save(build().state_dict(), path)
     with pytest.raises(CheckpointError, match="another architecture"):
-        load_network(path)
+        load_checkpoint(path)
 
 
 def test_weights_that_diverged_are_refused(network, path):
     torch.save(network.state_dict() | {"decoder.p5.bias": torch.full([256], torch.nan)}, path)
     with pytest.raises(CheckpointError, match=r"decoder\.p5\.bias holds NaN"):
-        load_network(path)
+        load_checkpoint(path)
 
 
 @pytest.mark.parametrize("zipped", [True, False])
@@ -122,7 +122,7 @@ def test_a_pickle_that_calls_a_function_runs_nothing(path, tmp_path, function, z
 
     torch.save({"weights": Call()}, path, _use_new_zipfile_serialization=zipped)
     with pytest.raises(CheckpointError):
-        load_network(path)
+        load_checkpoint(path)
     assert not marker.exists()
     torch.load(path, weights_only=False)
     assert marker.exists(), "the file should be one that an ordinary loader runs"
@@ -133,4 +133,4 @@ def test_a_pickle_that_holds_itself_is_refused(path):
     endless["left"] = endless["right"] = endless
     torch.save(endless, path)
     with pytest.raises(CheckpointError, match="nested"):
-        load_network(path)
+        load_checkpoint(path)

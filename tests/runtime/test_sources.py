@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pvpp import Frame, SourceError
-from pvpp_runtime.capture import Prompt, guided
+from pvpp_runtime.capture import Prompt, prompted
 from pvpp_runtime.crop import as_rgb
 from pvpp_runtime.sources import CameraSettings, open_source
 from tests.support.media import encode, quadrants, write_video
@@ -107,6 +107,6 @@ def test_a_stream_is_read_and_its_password_is_never_shown(tmp_path):
 def test_guided_capture_follows_the_frames_clock_and_stops_after_the_last_prompt():
     frames = (Frame.encoded(b"x", capture_time_ns=n * 10**8) for n in range(1000))
     log = []
-    for frame in guided(frames, log.append, [Prompt("a", 0.2), Prompt("b", 0.1)]):
-        log.append(frame.capture_time_ns // 10**8)
+    for moment in prompted(frames, log.append, [Prompt("a", 0.2), Prompt("b", 0.1)]):
+        log.append(moment.frame.capture_time_ns // 10**8)
     assert log == [Prompt("a", 0.2), 0, 1, 2, Prompt("b", 0.1), 3, 4]

@@ -38,14 +38,18 @@ PeakF1Option = Annotated[float | None, Option(min=0, max=1, help="The floor for 
 DEFAULT_SIZE = f"{CameraSettings.width}x{CameraSettings.height}"
 
 
+def frame_size(size: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"\s*([1-9]\d*)\s*[xX×]\s*([1-9]\d*)\s*", size)):
+        raise typer.BadParameter(f"{size!r} isn't like {DEFAULT_SIZE}.", param_hint="--size")
+    return int(sides[1]), int(sides[2])
+
+
 def camera_settings(
     size: str, fps: float, focus: float | None, exposure: float | None, mirror: bool, rotate: int
 ) -> CameraSettings:
-    if not (sides := re.fullmatch(r"\s*([1-9]\d*)\s*[xX×]\s*([1-9]\d*)\s*", size)):
-        raise typer.BadParameter(f"{size!r} isn't like {DEFAULT_SIZE}.", param_hint="--size")
     if rotate % 90:
         raise typer.BadParameter("it must be 0, 90, 180 or 270.", param_hint="--rotate")
-    return CameraSettings(int(sides[1]), int(sides[2]), fps, focus, exposure, mirror, rotate)
+    return CameraSettings(*frame_size(size), fps, focus, exposure, mirror, rotate)
 
 
 def check_json_path(path: Path | None, option: str) -> None:

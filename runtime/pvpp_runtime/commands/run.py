@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import logging
 import re
-import signal
 import sys
 import threading
 from collections import deque
@@ -21,7 +20,7 @@ import pvpp
 from pvpp import Estimator, Frame, PvppError, Result
 from pvpp_runtime import load
 from pvpp_runtime.commands import options
-from pvpp_runtime.commands.terminal import run_command, track
+from pvpp_runtime.commands.terminal import run_command, stop_on_signal, track
 from pvpp_runtime.decoding import decode
 from pvpp_runtime.estimator import describe
 from pvpp_runtime.files import replacing
@@ -37,7 +36,8 @@ def run(
         str, Argument(metavar="BUNDLE|HOST:PORT", help="A bundle to run here, or a server.")
     ],
     source: Annotated[
-        str, Argument(metavar="SOURCE", help="A picture, video, folder, camera index or URL.")
+        str,
+        Argument(metavar="SOURCE", help="A picture, video, folder, camera index, URL, or sample."),
     ],
     jsonl: Annotated[
         Path | None, Option(metavar="FILE", help="Write a JSON line for each frame; - is stdout.")
@@ -76,14 +76,14 @@ def run(
         draw = overlay and stack.enter_context(open_writer(overlay, one_frame=total == 1))
         lines = sys.stdout if to_stdout else jsonl and _open_lines(jsonl, stack)
         estimator = stack.enter_context(_open_estimator(target, backend, precision))
-        stop = _stop_on_signal()
+        notice, stop = estimator.info().weights_notice, stop_on_signal()
         results = _estimate_all(estimator, footage, stop, maps=bool(draw))
         try:
             for name, frame, result in results if to_stdout else track(results, "Running", total):
                 if lines:
                     print(json.dumps({"source": name, **result.to_dict()}), file=lines, flush=True)
                 if draw:
-                    draw(draw_overlay(decode(frame), result), result.capture_time_ns)
+                    draw(draw_overlay(decode(frame), result, notice), result.capture_time_ns)
                 frames += 1
                 with_hands += bool(result.hands)
                 with_contact += any(hand.peaks for hand in result.hands)
@@ -125,22 +125,6 @@ def _open_estimator(target: str, backend: str, precision: str) -> Estimator:
         _log.info("%s runs %s", target, describe(info))
         stack.pop_all()
         return estimator
-
-
-def _stop_on_signal() -> threading.Event:
-    """Let a first Ctrl-C, SIGTERM or hang-up end the run in good order, and a second at once."""
-    stop = threading.Event()
-
-    def on_signal(*_: object) -> None:
-        if stop.is_set():
-            raise KeyboardInterrupt
-        stop.set()
-
-    for number in signal.Signals:
-        ends_a_run = number.name in ("SIGINT", "SIGTERM", "SIGHUP")
-        if ends_a_run and signal.getsignal(number) != signal.SIG_IGN:  # As nohup leaves it.
-            signal.signal(number, on_signal)
-    return stop
 
 
 def _estimate_all(

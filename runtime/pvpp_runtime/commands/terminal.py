@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import inspect
 import logging
+import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import TypeVar
@@ -30,20 +32,49 @@ class _ConsoleHandler(logging.Handler):
         console.print(prefix + self.format(record))
 
 
-def run_command(command: Callable[..., None]) -> None:
-    """Run `command` with the process's arguments. Its docstring is its help."""
-    for package in ("pvpp_runtime", "pvpp_bench", "pvpp_export"):
+def run_command(*commands: Callable[..., None], about: str = "") -> None:
+    """Run a command with the process's arguments. Its docstring is its help.
+
+    With several, the first argument chooses one by its name, and `about` introduces them.
+    """
+    for package in ("pvpp_runtime", "pvpp_bench", "pvpp_export", "pvpp_train"):
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_ConsoleHandler()], False
         logger.setLevel(logging.INFO)
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    # \b keeps the examples' lines from being joined.
-    app.command(help=(inspect.getdoc(command) or "").replace("Examples:", "\b\nExamples:"))(command)
+
+    def unwrapped(text: str) -> str:
+        return text.replace("Examples:", "\b\nExamples:")  # \b keeps lines from being joined.
+
+    app = typer.Typer(
+        help=unwrapped(about),
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for command in commands:
+        app.command(help=unwrapped(inspect.getdoc(command) or ""))(command)
     try:
         app()
     except (PvppError, OSError) as error:
         console.print(f"error: {error}", style="red")
         sys.exit(1)
+
+
+def stop_on_signal() -> threading.Event:
+    """Let a first Ctrl-C, SIGTERM or hang-up end the run in good order, and a second at once."""
+    stop = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    for number in signal.Signals:
+        ends_a_run = number.name in ("SIGINT", "SIGTERM", "SIGHUP")
+        if ends_a_run and signal.getsignal(number) != signal.SIG_IGN:  # As nohup leaves it.
+            signal.signal(number, on_signal)
+    return stop
 
 
 def track(items: Iterable[_Item], label: str, total: int | None = None) -> Iterator[_Item]:

@@ -21,6 +21,9 @@ VIDEO_SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts"}
     | {".ts", ".webm", ".wmv"}
 )
+SAMPLE = "sample"
+
+_SAMPLE_CLIP = Path(__file__).with_name("sample.mp4")
 _CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _HEIF_SUFFIXES = frozenset({".heic", ".heif"})
 
@@ -64,8 +67,9 @@ class Source:
             )
             yield Take(self.name, self._oriented(self.name, live))
         for path in self.files:
-            frames = _picture(path) if is_picture(path) else video_frames(path, str(path))
-            yield Take(str(path), self._oriented(str(path), frames))
+            name = SAMPLE if path == _SAMPLE_CLIP else str(path)
+            frames = _picture(path) if is_picture(path) else video_frames(path, name)
+            yield Take(name, self._oriented(name, frames))
 
     def _oriented(self, name: str, frames: Iterable[Frame]) -> Generator[Frame, None, None]:
         try:
@@ -77,18 +81,20 @@ class Source:
 
 def open_source(spec: str | Path, settings: CameraSettings | None = None) -> Source:
     """Return the source that `spec` names: a picture, a video, a folder of either, a camera's
-    index or device path, `csi://N`, `gst:PIPELINE`, or a stream's URL.
+    index or device path, `csi://N`, `gst:PIPELINE`, a stream's URL, or "sample".
 
     Raises:
         SourceError: there is no such file, or a folder holds nothing to read.
     """
     text, path, settings = str(spec), Path(spec), settings or CameraSettings()
+    if spec == SAMPLE:
+        return Source(SAMPLE, (_SAMPLE_CLIP,), settings, SAMPLE)
     if isinstance(spec, str) and (is_camera(text) or "://" in text):
         return Source(_public_name(text), (), settings, text)
     if not text or not (path.is_file() or path.is_dir()):
         raise SourceError(
             f"There is no file or folder {text!r}. A source is a picture, a video, a folder of "
-            "them, a camera's index, or a stream's URL."
+            "them, a camera's index, a stream's URL, or the word sample."
         )
     listed = _visible_files(path) if path.is_dir() else [path]
     if heif := next((file for file in listed if file.suffix.lower() in _HEIF_SUFFIXES), None):

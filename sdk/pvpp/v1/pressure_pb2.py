@@ -24,19 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16pvpp/v1/pressure.proto\x12\x07pvpp.v1\"]\n\x08RawImage\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12$\n\x06\x66ormat\x18\x03 \x01(\x0e\x32\x14.pvpp.v1.PixelFormat\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"w\n\x05\x46rame\x12 \n\x03raw\x18\x01 \x01(\x0b\x32\x11.pvpp.v1.RawImageH\x00\x12\x11\n\x07\x65ncoded\x18\x02 \x01(\x0cH\x00\x12\x1c\n\x0f\x63\x61pture_time_ns\x18\x03 \x01(\x03H\x01\x88\x01\x01\x42\x07\n\x05imageB\x12\n\x10_capture_time_ns\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\"5\n\x03\x42ox\x12\n\n\x02x0\x18\x01 \x01(\r\x12\n\n\x02y0\x18\x02 \x01(\r\x12\n\n\x02x1\x18\x03 \x01(\r\x12\n\n\x02y1\x18\x04 \x01(\r\"4\n\x0bPressureMap\x12\x10\n\x08run_bins\x18\x01 \x01(\x0c\x12\x13\n\x0brun_lengths\x18\x02 \x03(\r\"|\n\x07\x43ontact\x12\r\n\x05thumb\x18\x01 \x01(\x02\x12\r\n\x05index\x18\x02 \x01(\x02\x12\x0e\n\x06middle\x18\x03 \x01(\x02\x12\x0c\n\x04ring\x18\x04 \x01(\x02\x12\r\n\x05pinky\x18\x05 \x01(\x02\x12\x17\n\nhigh_force\x18\x06 \x01(\x02H\x00\x88\x01\x01\x42\r\n\x0b_high_force\"S\n\x04Peak\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\x12\x14\n\x0cpressure_kpa\x18\x03 \x01(\x02\x12\x1f\n\x06\x66inger\x18\x04 \x01(\x0e\x32\x0f.pvpp.v1.Finger\"\xda\x01\n\x04Hand\x12\n\n\x02id\x18\x01 \x01(\r\x12\x1b\n\x04side\x18\x02 \x01(\x0e\x32\r.pvpp.v1.Side\x12\x19\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0c.pvpp.v1.Box\x12!\n\tlandmarks\x18\x04 \x03(\x0b\x32\x0e.pvpp.v1.Point\x12*\n\x0cpressure_map\x18\x05 \x01(\x0b\x32\x14.pvpp.v1.PressureMap\x12!\n\x07\x63ontact\x18\x06 \x01(\x0b\x32\x10.pvpp.v1.Contact\x12\x1c\n\x05peaks\x18\x07 \x03(\x0b\x32\r.pvpp.v1.Peak\"t\n\x06Result\x12\x14\n\x0c\x66rame_number\x18\x01 \x01(\x04\x12\x17\n\x0f\x63\x61pture_time_ns\x18\x02 \x01(\x03\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\x12\x1c\n\x05hands\x18\x05 \x03(\x0b\x32\r.pvpp.v1.Hand\"\x8e\x01\n\x04Info\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x02 \x01(\t\x12\x11\n\tprecision\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0f\n\x07weights\x18\x05 \x01(\t\x12\x16\n\x0eweights_sha256\x18\x06 \x01(\t\x12\x18\n\x10max_frame_pixels\x18\x07 \x01(\x04\"\x10\n\x0eGetInfoRequest\".\n\x0fGetInfoResponse\x12\x1b\n\x04info\x18\x01 \x01(\x0b\x32\r.pvpp.v1.Info\"C\n\x0f\x45stimateRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x11\n\tomit_maps\x18\x02 \x01(\x08\"3\n\x10\x45stimateResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\"I\n\x15\x45stimateStreamRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x11\n\tomit_maps\x18\x02 \x01(\x08\"9\n\x16\x45stimateStreamResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\"4\n\x13\x45stimateCropRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\"\x83\x01\n\x14\x45stimateCropResponse\x12*\n\x0cpressure_map\x18\x01 \x01(\x0b\x32\x14.pvpp.v1.PressureMap\x12!\n\x07\x63ontact\x18\x02 \x01(\x0b\x32\x10.pvpp.v1.Contact\x12\x1c\n\x05peaks\x18\x03 \x03(\x0b\x32\r.pvpp.v1.Peak*W\n\x0bPixelFormat\x12\x1c\n\x18PIXEL_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10PIXEL_FORMAT_RGB\x10\x01\x12\x14\n\x10PIXEL_FORMAT_BGR\x10\x02*;\n\x04Side\x12\x14\n\x10SIDE_UNSPECIFIED\x10\x00\x12\r\n\tSIDE_LEFT\x10\x01\x12\x0e\n\nSIDE_RIGHT\x10\x02*z\n\x06\x46inger\x12\x16\n\x12\x46INGER_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x46INGER_THUMB\x10\x01\x12\x10\n\x0c\x46INGER_INDEX\x10\x02\x12\x11\n\rFINGER_MIDDLE\x10\x03\x12\x0f\n\x0b\x46INGER_RING\x10\x04\x12\x10\n\x0c\x46INGER_PINKY\x10\x05\x32\xb4\x02\n\x0fPressureService\x12<\n\x07GetInfo\x12\x17.pvpp.v1.GetInfoRequest\x1a\x18.pvpp.v1.GetInfoResponse\x12?\n\x08\x45stimate\x12\x18.pvpp.v1.EstimateRequest\x1a\x19.pvpp.v1.EstimateResponse\x12U\n\x0e\x45stimateStream\x12\x1e.pvpp.v1.EstimateStreamRequest\x1a\x1f.pvpp.v1.EstimateStreamResponse(\x01\x30\x01\x12K\n\x0c\x45stimateCrop\x12\x1c.pvpp.v1.EstimateCropRequest\x1a\x1d.pvpp.v1.EstimateCropResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16pvpp/v1/pressure.proto\x12\x07pvpp.v1\"]\n\x08RawImage\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12$\n\x06\x66ormat\x18\x03 \x01(\x0e\x32\x14.pvpp.v1.PixelFormat\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"w\n\x05\x46rame\x12 \n\x03raw\x18\x01 \x01(\x0b\x32\x11.pvpp.v1.RawImageH\x00\x12\x11\n\x07\x65ncoded\x18\x02 \x01(\x0cH\x00\x12\x1c\n\x0f\x63\x61pture_time_ns\x18\x03 \x01(\x03H\x01\x88\x01\x01\x42\x07\n\x05imageB\x12\n\x10_capture_time_ns\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\"5\n\x03\x42ox\x12\n\n\x02x0\x18\x01 \x01(\r\x12\n\n\x02y0\x18\x02 \x01(\r\x12\n\n\x02x1\x18\x03 \x01(\r\x12\n\n\x02y1\x18\x04 \x01(\r\"4\n\x0bPressureMap\x12\x10\n\x08run_bins\x18\x01 \x01(\x0c\x12\x13\n\x0brun_lengths\x18\x02 \x03(\r\"|\n\x07\x43ontact\x12\r\n\x05thumb\x18\x01 \x01(\x02\x12\r\n\x05index\x18\x02 \x01(\x02\x12\x0e\n\x06middle\x18\x03 \x01(\x02\x12\x0c\n\x04ring\x18\x04 \x01(\x02\x12\r\n\x05pinky\x18\x05 \x01(\x02\x12\x17\n\nhigh_force\x18\x06 \x01(\x02H\x00\x88\x01\x01\x42\r\n\x0b_high_force\"S\n\x04Peak\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\x12\x14\n\x0cpressure_kpa\x18\x03 \x01(\x02\x12\x1f\n\x06\x66inger\x18\x04 \x01(\x0e\x32\x0f.pvpp.v1.Finger\"\xda\x01\n\x04Hand\x12\n\n\x02id\x18\x01 \x01(\r\x12\x1b\n\x04side\x18\x02 \x01(\x0e\x32\r.pvpp.v1.Side\x12\x19\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0c.pvpp.v1.Box\x12!\n\tlandmarks\x18\x04 \x03(\x0b\x32\x0e.pvpp.v1.Point\x12*\n\x0cpressure_map\x18\x05 \x01(\x0b\x32\x14.pvpp.v1.PressureMap\x12!\n\x07\x63ontact\x18\x06 \x01(\x0b\x32\x10.pvpp.v1.Contact\x12\x1c\n\x05peaks\x18\x07 \x03(\x0b\x32\r.pvpp.v1.Peak\"t\n\x06Result\x12\x14\n\x0c\x66rame_number\x18\x01 \x01(\x04\x12\x17\n\x0f\x63\x61pture_time_ns\x18\x02 \x01(\x03\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\x12\x1c\n\x05hands\x18\x05 \x03(\x0b\x32\r.pvpp.v1.Hand\"\xa6\x01\n\x04Info\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x02 \x01(\t\x12\x11\n\tprecision\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0f\n\x07weights\x18\x05 \x01(\t\x12\x16\n\x0eweights_sha256\x18\x06 \x01(\t\x12\x18\n\x10max_frame_pixels\x18\x07 \x01(\x04\x12\x16\n\x0eweights_notice\x18\x08 \x01(\t\"\x10\n\x0eGetInfoRequest\".\n\x0fGetInfoResponse\x12\x1b\n\x04info\x18\x01 \x01(\x0b\x32\r.pvpp.v1.Info\"C\n\x0f\x45stimateRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x11\n\tomit_maps\x18\x02 \x01(\x08\"3\n\x10\x45stimateResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\"I\n\x15\x45stimateStreamRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x11\n\tomit_maps\x18\x02 \x01(\x08\"9\n\x16\x45stimateStreamResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\"4\n\x13\x45stimateCropRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\"\x83\x01\n\x14\x45stimateCropResponse\x12*\n\x0cpressure_map\x18\x01 \x01(\x0b\x32\x14.pvpp.v1.PressureMap\x12!\n\x07\x63ontact\x18\x02 \x01(\x0b\x32\x10.pvpp.v1.Contact\x12\x1c\n\x05peaks\x18\x03 \x03(\x0b\x32\r.pvpp.v1.Peak*W\n\x0bPixelFormat\x12\x1c\n\x18PIXEL_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10PIXEL_FORMAT_RGB\x10\x01\x12\x14\n\x10PIXEL_FORMAT_BGR\x10\x02*;\n\x04Side\x12\x14\n\x10SIDE_UNSPECIFIED\x10\x00\x12\r\n\tSIDE_LEFT\x10\x01\x12\x0e\n\nSIDE_RIGHT\x10\x02*z\n\x06\x46inger\x12\x16\n\x12\x46INGER_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x46INGER_THUMB\x10\x01\x12\x10\n\x0c\x46INGER_INDEX\x10\x02\x12\x11\n\rFINGER_MIDDLE\x10\x03\x12\x0f\n\x0b\x46INGER_RING\x10\x04\x12\x10\n\x0c\x46INGER_PINKY\x10\x05\x32\xb4\x02\n\x0fPressureService\x12<\n\x07GetInfo\x12\x17.pvpp.v1.GetInfoRequest\x1a\x18.pvpp.v1.GetInfoResponse\x12?\n\x08\x45stimate\x12\x18.pvpp.v1.EstimateRequest\x1a\x19.pvpp.v1.EstimateResponse\x12U\n\x0e\x45stimateStream\x12\x1e.pvpp.v1.EstimateStreamRequest\x1a\x1f.pvpp.v1.EstimateStreamResponse(\x01\x30\x01\x12K\n\x0c\x45stimateCrop\x12\x1c.pvpp.v1.EstimateCropRequest\x1a\x1d.pvpp.v1.EstimateCropResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pvpp.v1.pressure_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PIXELFORMAT']._serialized_start=1596
-  _globals['_PIXELFORMAT']._serialized_end=1683
-  _globals['_SIDE']._serialized_start=1685
-  _globals['_SIDE']._serialized_end=1744
-  _globals['_FINGER']._serialized_start=1746
-  _globals['_FINGER']._serialized_end=1868
+  _globals['_PIXELFORMAT']._serialized_start=1620
+  _globals['_PIXELFORMAT']._serialized_end=1707
+  _globals['_SIDE']._serialized_start=1709
+  _globals['_SIDE']._serialized_end=1768
+  _globals['_FINGER']._serialized_start=1770
+  _globals['_FINGER']._serialized_end=1892
   _globals['_RAWIMAGE']._serialized_start=35
   _globals['_RAWIMAGE']._serialized_end=128
   _globals['_FRAME']._serialized_start=130
@@ -56,23 +56,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RESULT']._serialized_start=823
   _globals['_RESULT']._serialized_end=939
   _globals['_INFO']._serialized_start=942
-  _globals['_INFO']._serialized_end=1084
-  _globals['_GETINFOREQUEST']._serialized_start=1086
-  _globals['_GETINFOREQUEST']._serialized_end=1102
-  _globals['_GETINFORESPONSE']._serialized_start=1104
-  _globals['_GETINFORESPONSE']._serialized_end=1150
-  _globals['_ESTIMATEREQUEST']._serialized_start=1152
-  _globals['_ESTIMATEREQUEST']._serialized_end=1219
-  _globals['_ESTIMATERESPONSE']._serialized_start=1221
-  _globals['_ESTIMATERESPONSE']._serialized_end=1272
-  _globals['_ESTIMATESTREAMREQUEST']._serialized_start=1274
-  _globals['_ESTIMATESTREAMREQUEST']._serialized_end=1347
-  _globals['_ESTIMATESTREAMRESPONSE']._serialized_start=1349
-  _globals['_ESTIMATESTREAMRESPONSE']._serialized_end=1406
-  _globals['_ESTIMATECROPREQUEST']._serialized_start=1408
-  _globals['_ESTIMATECROPREQUEST']._serialized_end=1460
-  _globals['_ESTIMATECROPRESPONSE']._serialized_start=1463
-  _globals['_ESTIMATECROPRESPONSE']._serialized_end=1594
-  _globals['_PRESSURESERVICE']._serialized_start=1871
-  _globals['_PRESSURESERVICE']._serialized_end=2179
+  _globals['_INFO']._serialized_end=1108
+  _globals['_GETINFOREQUEST']._serialized_start=1110
+  _globals['_GETINFOREQUEST']._serialized_end=1126
+  _globals['_GETINFORESPONSE']._serialized_start=1128
+  _globals['_GETINFORESPONSE']._serialized_end=1174
+  _globals['_ESTIMATEREQUEST']._serialized_start=1176
+  _globals['_ESTIMATEREQUEST']._serialized_end=1243
+  _globals['_ESTIMATERESPONSE']._serialized_start=1245
+  _globals['_ESTIMATERESPONSE']._serialized_end=1296
+  _globals['_ESTIMATESTREAMREQUEST']._serialized_start=1298
+  _globals['_ESTIMATESTREAMREQUEST']._serialized_end=1371
+  _globals['_ESTIMATESTREAMRESPONSE']._serialized_start=1373
+  _globals['_ESTIMATESTREAMRESPONSE']._serialized_end=1430
+  _globals['_ESTIMATECROPREQUEST']._serialized_start=1432
+  _globals['_ESTIMATECROPREQUEST']._serialized_end=1484
+  _globals['_ESTIMATECROPRESPONSE']._serialized_start=1487
+  _globals['_ESTIMATECROPRESPONSE']._serialized_end=1618
+  _globals['_PRESSURESERVICE']._serialized_start=1895
+  _globals['_PRESSURESERVICE']._serialized_end=2203
 # @@protoc_insertion_point(module_scope)

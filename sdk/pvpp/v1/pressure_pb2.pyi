@@ -150,7 +150,7 @@ class Result(_message.Message):
     def __init__(self, frame_number: _Optional[int] = ..., capture_time_ns: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., hands: _Optional[_Iterable[_Union[Hand, _Mapping]]] = ...) -> None: ...
 
 class Info(_message.Message):
-    __slots__ = ("version", "backend", "precision", "device", "weights", "weights_sha256", "max_frame_pixels")
+    __slots__ = ("version", "backend", "precision", "device", "weights", "weights_sha256", "max_frame_pixels", "weights_notice")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     BACKEND_FIELD_NUMBER: _ClassVar[int]
     PRECISION_FIELD_NUMBER: _ClassVar[int]
@@ -158,6 +158,7 @@ class Info(_message.Message):
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     WEIGHTS_SHA256_FIELD_NUMBER: _ClassVar[int]
     MAX_FRAME_PIXELS_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_NOTICE_FIELD_NUMBER: _ClassVar[int]
     version: str
     backend: str
     precision: str
@@ -165,7 +166,8 @@ class Info(_message.Message):
     weights: str
     weights_sha256: str
     max_frame_pixels: int
-    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., device: _Optional[str] = ..., weights: _Optional[str] = ..., weights_sha256: _Optional[str] = ..., max_frame_pixels: _Optional[int] = ...) -> None: ...
+    weights_notice: str
+    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., device: _Optional[str] = ..., weights: _Optional[str] = ..., weights_sha256: _Optional[str] = ..., max_frame_pixels: _Optional[int] = ..., weights_notice: _Optional[str] = ...) -> None: ...
 
 class GetInfoRequest(_message.Message):
     __slots__ = ()

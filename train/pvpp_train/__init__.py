@@ -1,0 +1,1 @@
+"""Training: the paper's recipe, guided recording, distillation, and a simulator."""

@@ -1,0 +1,20 @@
+"""`pvpp-train`. Its commands import torch only once their options have been checked."""
+
+from pvpp_runtime.commands.terminal import run_command
+from pvpp_train.commands.distill import distill
+from pvpp_train.commands.fit import fit
+from pvpp_train.commands.record import record
+from pvpp_train.commands.simulate import simulate
+
+_ABOUT = """Adapt PressureVision++ to your surface, or make it smaller.
+
+Examples:
+  pvpp-train record my-desk
+  pvpp-train fit my-desk --checkpoint paper -o desk.safetensors
+  pvpp-train distill presses.mp4 --teacher desk.safetensors -o small.safetensors
+  pvpp-train simulate scenes --scenes 100
+"""
+
+
+def main() -> None:
+    run_command(record, fit, distill, simulate, about=_ABOUT)

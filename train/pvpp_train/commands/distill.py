@@ -1,0 +1,68 @@
+"""`pvpp-train distill`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pvpp_bench.dataset import open_footage
+from pvpp_runtime.commands import options as camera
+from pvpp_runtime.sources import CameraSettings
+from pvpp_train.commands import options
+from pvpp_train.recipe import DISTILLING
+
+
+def distill(
+    sources: Annotated[
+        list[str], Argument(metavar="SOURCE...", help="Footage of presses. It needs no labels.")
+    ],
+    teacher: Annotated[
+        str, Option("--teacher", "--checkpoint", metavar="paper|demo|PATH", help="Who teaches.")
+    ] = "paper",
+    output: options.OutputOption = Path("student.safetensors"),
+    views: Annotated[
+        int, Option(min=1, help="Varied crops for the teacher to label. Each takes 0.3 MB of disk.")
+    ] = 4000,
+    hold_out: Annotated[
+        float, Option(min=0, max=0.9, help="The share at the end of each video to judge by.")
+    ] = 0.2,
+    steps: Annotated[int, Option(min=1, help="How long to train.")] = DISTILLING.steps,
+    batch: options.BatchOption = DISTILLING.batch,
+    learning_rate: Annotated[float, Option(min=0, help="At its peak.")] = DISTILLING.learning_rate,
+    imagenet: options.ImageNetOption = True,
+    crops: options.CropsOption = None,
+    seed: options.SeedOption = 0,
+    overwrite: options.OverwriteOption = False,
+    size: camera.SizeOption = camera.DEFAULT_SIZE,
+    fps: camera.FpsOption = CameraSettings.fps,
+    focus: camera.FocusOption = None,
+    exposure: camera.ExposureOption = None,
+    mirror: camera.MirrorOption = False,
+    rotate: camera.RotateOption = 0,
+) -> None:
+    """Teach the compact network to answer as a checkpoint does on your footage.
+
+    The student's file holds the teacher too, so that export and the benchmark judge by it. To
+    resume a run that was stopped, repeat its command.
+
+    Examples:
+      pvpp-train distill presses.mp4 more-presses.mp4
+      pvpp-train distill my-desk --teacher desk.safetensors -o small.safetensors
+    """
+    options.check_output(output, overwrite=overwrite)
+    settings = camera.camera_settings(size, fps, focus, exposure, mirror, rotate)
+    footage = [open_footage(source, settings) for source in sources]
+    recipe = replace(DISTILLING, steps=steps, batch=batch, learning_rate=learning_rate, seed=seed)
+
+    from pvpp_export.compact import COMPACT
+    from pvpp_export.named_weights import open_checkpoint
+    from pvpp_train import distill as distilling
+    from pvpp_train.start import new_network
+
+    lesson = distilling.Lesson(open_checkpoint(teacher), footage, views, hold_out)
+    force_label = lesson.teacher.network.force_label
+    student = new_network(COMPACT, imagenet=imagenet, seed=seed, force_label=force_label)
+    distilling.distill(student, lesson, recipe, output, crops)

@@ -1,0 +1,79 @@
+"""`pvpp-train record`."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from pvpp_runtime.commands import options
+from pvpp_runtime.commands.footage import announce
+from pvpp_runtime.commands.terminal import stop_on_signal
+from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_train import record as recording
+
+_log = logging.getLogger(__name__)
+
+
+def record(
+    folder: Annotated[
+        Path, Argument(metavar="[FOLDER]", help="Where to add the recordings.")
+    ] = Path("recordings"),
+    source: Annotated[
+        str, Option("--source", metavar="SOURCE", help="A camera, a stream or a video.")
+    ] = "0",
+    action: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Only this prompt, as index_press_high. Can be repeated."),
+    ] = None,
+    seconds: Annotated[float, Option(min=0.1, help="How long each prompt is recorded.")] = 4,
+    ready: Annotated[
+        float | None, Option(min=0, help="Unrecorded seconds before each: 3, or 0 for a file.")
+    ] = None,
+    size: options.SizeOption = options.DEFAULT_SIZE,
+    fps: options.FpsOption = CameraSettings.fps,
+    focus: options.FocusOption = None,
+    exposure: options.ExposureOption = None,
+    mirror: options.MirrorOption = False,
+    rotate: options.RotateOption = 0,
+) -> None:
+    """Prompt you through the paper's presses, and record them with their weak labels.
+
+    Each run adds a numbered session to FOLDER. Ctrl-C ends it and keeps what was recorded.
+
+    Examples:
+      pvpp-train record my-desk
+      pvpp-train record my-desk --source hard-index.mp4 --action index_press_high --seconds 60
+    """
+    actions = list(dict.fromkeys(name.casefold() for name in action or recording.ACTIONS))
+    if unknown := [name for name in actions if name not in recording.ACTIONS]:
+        known = ", ".join(recording.ACTIONS)
+        raise typer.BadParameter(f"{unknown[0]!r} isn't one of {known}.", param_hint="--action")
+    settings = options.camera_settings(size, fps, focus, exposure, mirror, rotate)
+    opened = open_source(source, settings)
+    script = recording.Script(actions, seconds, 3 * opened.is_live if ready is None else ready)
+    if not opened.is_live and not action:
+        _log.warning("A file can't follow the prompts. Name what it shows with --action.")
+    stop = stop_on_signal()
+    frames = itertools.chain.from_iterable(take.frames for take in opened.takes())
+    session = _new_session(folder)
+    try:
+        wanted = itertools.takewhile(lambda _: not stop.is_set(), frames)
+        counts = recording.record(wanted, script, session, announce)
+    finally:
+        if not any(session.iterdir()):
+            session.rmdir()
+    total = sum(counts.values())
+    _log.info("%d frames for %d of %d prompts are in %s", total, len(counts), len(actions), session)
+
+
+def _new_session(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    sessions = (folder / f"session-{number:03}" for number in itertools.count(1))
+    session = next(path for path in sessions if not path.exists())
+    session.mkdir()
+    return session

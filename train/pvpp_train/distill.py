@@ -1,0 +1,149 @@
+"""Distillation: a small network learns what a teacher says about unlabelled footage."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from pvpp_bench import agreement
+from pvpp_bench.dataset.actions import UNKNOWN
+from pvpp_bench.sampling import evenly, thin
+from pvpp_export.checkpoint import Checkpoint, save_checkpoint
+from pvpp_export.network import Network
+from pvpp_runtime.backends import Runner
+from pvpp_runtime.capture import WHAT_TO_RECORD
+from pvpp_runtime.commands.footage import Footage
+from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.hands import HandModels
+from pvpp_runtime.manifest import Agreement, Floor
+from pvpp_runtime.pipeline import CroppedFrame, crop_stream
+from pvpp_train.augment import Augmentation
+from pvpp_train.batches import Pools
+from pvpp_train.devices import Worker
+from pvpp_train.errors import TrainingError
+from pvpp_train.examples import Example
+from pvpp_train.inference import TorchRunner, open_hand_models
+from pvpp_train.progress import Row, RunFolder
+from pvpp_train.recipe import Recipe
+from pvpp_train.store import Store
+from pvpp_train.trainer import Trainer
+
+_log = logging.getLogger(__name__)
+
+# The teacher is slow, so it labels each of a few thousand views once, and they vary widely.
+_TEACHER_VIEWS = Augmentation(degrees=30, scale=0.2, shift=0.08)
+
+_MAX_FRAMES = 6000
+_MAX_JUDGED_FRAMES = 300
+_VIEWS_PER_PART = 200
+_VIEWS_PER_BATCH = 2
+
+
+@dataclass(frozen=True)
+class Lesson:
+    teacher: Checkpoint
+    footage: Sequence[Footage]
+    views: int
+    hold_out: float
+    """The share at the end of each video that is only judged on."""
+
+
+def distill(
+    student: Network, lesson: Lesson, recipe: Recipe, output: Path, crops: Path | None
+) -> None:
+    """Train `student`, and write it to `output` along with its teacher."""
+    worker, folder, teacher = Worker.from_environment(), RunFolder.beside(output), lesson.teacher
+    store = Store(crops or folder.crops)
+    with open_hand_models() as models:
+        shown, held_out = _divide(models, lesson.footage, lesson.hold_out)
+    with TorchRunner(teacher.network, worker, exact=True) as exact:
+        _check_contact(exact, shown)
+        judged = track(held_out, "Running the teacher on held-out frames") if worker.leads else ()
+        references = [agreement.answer(exact, frame) for frame in judged]
+    pixels = [crop.pixels for frame in shown for crop in frame.crops]
+    footage = hashlib.sha256(repr([(f.number, len(f.crops)) for f in shown]).encode())
+    footage.update(repr([part.fingerprint for part in lesson.footage]).encode())
+    inputs = {"teacher": teacher.weights.sha256, "footage": footage.hexdigest()}
+    parts = {
+        f"{inputs} seed {recipe.seed} views {start}-{views.stop}": views
+        for start in range(0, lesson.views, _VIEWS_PER_PART)
+        for views in [range(start, min(start + _VIEWS_PER_PART, lesson.views))]
+    }
+    with FileLock(store.path.with_suffix(".lock")), TorchRunner(teacher.network, worker) as runner:
+        for part, views in track(parts.items(), f"Labelling {lesson.views} views"):
+            store.ensure(part, partial(_teach, runner, pixels, views, recipe.seed))
+    del shown, pixels
+
+    def judge(network: Network) -> Agreement:
+        with TorchRunner(network, worker, exact=True) as runner:
+            return agreement.compare(references, (agreement.answer(runner, f) for f in held_out))
+
+    def validate(network: Network) -> Row:
+        figures = judge(network).model_dump(include=set(Floor.model_fields), exclude_none=True)
+        return {f"held_out_{name}": value for name, value in figures.items()}
+
+    pools = Pools(store, store.ids(parts), np.zeros(0, np.int64))
+    inputs |= {"views": str(lesson.views), "encoder": student.encoder_name}
+    Trainer(student, pools, recipe, worker, folder, inputs).run(validate)
+    if worker.leads:
+        save_checkpoint(output, student, simulated=teacher.weights.simulated, teacher=teacher)
+        folder.finish()
+        _log.info("Wrote %s. The curves are in %s", output, folder.path)
+
+
+def _divide(
+    models: HandModels, footage: Sequence[Footage], hold_out: float
+) -> tuple[list[CroppedFrame], list[CroppedFrame]]:
+    """Return frames with hands to learn from, and those from the end of each take."""
+    shown: list[CroppedFrame] = []
+    held_out: list[CroppedFrame] = []
+    share = math.ceil(_MAX_FRAMES / len(footage))
+    for take in itertools.chain.from_iterable(part.takes() for part in footage):
+        frames = thin(crop_stream(models, take.frames), share)
+        first_held_out = len(frames) - int(hold_out * len(frames) + 0.01)
+        shown += [frame for frame in frames[:first_held_out] if frame.crops]
+        held_out += [frame for frame in frames[first_held_out:] if frame.crops]
+        shown, held_out = evenly(shown, _MAX_FRAMES), evenly(held_out, _MAX_FRAMES)
+    return shown, evenly(held_out, _MAX_JUDGED_FRAMES)
+
+
+def _check_contact(teacher: Runner, frames: Sequence[CroppedFrame]) -> None:
+    tried = evenly(frames, _MAX_JUDGED_FRAMES)
+    shuffled = (tried[index] for index in np.random.default_rng(0).permutation(len(tried)))
+    pressed = (f for f in shuffled if agreement.shows_contact(agreement.answer(teacher, f)))
+    found = len(list(itertools.islice(pressed, agreement.MIN_FRAMES_WITH_CONTACT)))
+    if found < agreement.MIN_FRAMES_WITH_CONTACT:
+        raise TrainingError(
+            f"The teacher sees contact in only {found} of {len(tried)} frames with a hand, which "
+            f"is too little to learn from. {WHAT_TO_RECORD}"
+        )
+
+
+def _teach(
+    teacher: Runner, crops: Sequence[NDArray[np.uint8]], views: range, seed: int
+) -> Iterator[Example]:
+    """Yield the numbered views with the teacher's answers. Each pass shows every crop once."""
+    order = np.random.default_rng(seed).permutation(len(crops))
+    unknown = np.full(6, UNKNOWN, np.float32)
+
+    def view(number: int) -> NDArray[np.uint8]:
+        plain = Example(crops[order[number % len(crops)]], unknown)
+        return _TEACHER_VIEWS.apply(plain, np.random.default_rng([seed, number])).pixels
+
+    for start in range(0, len(views), _VIEWS_PER_BATCH):
+        batch = np.stack([view(number) for number in views[start : start + _VIEWS_PER_BATCH]])
+        logits, labels = teacher.run(batch).values()
+        odds = torch.from_numpy(logits).softmax(dim=1).permute(0, 2, 3, 1).half().numpy()
+        for pixels, label, chances in zip(batch, labels, odds, strict=True):
+            yield Example(pixels, np.concatenate([label, unknown[len(label) :]]), odds=chances)

@@ -1,0 +1,28 @@
+"""What a network learns from: a crop, its contact label, and perhaps a map."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pvpp.paper import BIN_LOWER_EDGE_KPA
+from pvpp_bench.dataset.actions import Label
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    pixels: NDArray[np.uint8]
+    label: Label
+    bins: NDArray[np.uint8] | None = None
+    """The true bin of each pixel."""
+    odds: NDArray[np.float16] | None = None
+    """Or a teacher's probability for each bin, 112×112×9."""
+
+
+def to_bins(pressure_kpa: NDArray[np.float32]) -> NDArray[np.uint8]:
+    bins = np.zeros(pressure_kpa.shape, np.uint8)
+    pressed = pressure_kpa > 0
+    bins[pressed] = np.digitize(pressure_kpa[pressed], BIN_LOWER_EDGE_KPA[1:])
+    return bins

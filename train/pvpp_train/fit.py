@@ -1,0 +1,192 @@
+"""Fitting: the paper's recipe, on fully and weakly labelled recordings."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE, FIRST_CONTACT_BIN
+from pvpp_bench.accuracy import Tally
+from pvpp_bench.agreement import MIN_FRAMES_WITH_CONTACT
+from pvpp_bench.dataset import LabelledCrop, Recording, labelled_frames
+from pvpp_bench.dataset.actions import shows_touch
+from pvpp_bench.sampling import evenly
+from pvpp_export.checkpoint import Checkpoint, save_checkpoint
+from pvpp_export.network import Network
+from pvpp_runtime.backends import Runner
+from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.hands import HandModels
+from pvpp_runtime.pressure import read_pressure
+from pvpp_train.batches import Pools
+from pvpp_train.devices import Worker
+from pvpp_train.errors import TrainingError
+from pvpp_train.examples import Example, to_bins
+from pvpp_train.inference import TorchRunner, open_hand_models
+from pvpp_train.progress import Row, RunFolder
+from pvpp_train.recipe import Recipe
+from pvpp_train.store import Store
+from pvpp_train.trainer import Trainer
+
+_log = logging.getLogger(__name__)
+
+_MAX_VALIDATED_CROPS = 1000
+
+
+@dataclass(frozen=True)
+class Data:
+    training: Sequence[Recording]
+    validation: Sequence[Recording] = ()
+    every: int = 1
+    """One frame in so many is used."""
+    crops: Path | None = None
+    """Where to keep the crops for other runs. Otherwise they are deleted at the end."""
+
+    @property
+    def full(self) -> list[Recording]:
+        return [recording for recording in self.training if not recording.is_weak]
+
+    @property
+    def weak(self) -> list[Recording]:
+        return [recording for recording in self.training if recording.is_weak]
+
+    def check(self, *, from_checkpoint: bool) -> None:
+        if not self.full and not from_checkpoint:
+            raise TrainingError(
+                "Weak labels say which fingers press, but not where or how hard. Start from "
+                "--checkpoint, or add fully labelled data, as from `pvpp-train simulate`."
+            )
+        if both := set(self.training) & set(self.validation):
+            raise TrainingError(
+                f"{both.pop().folder} is both trained on and validated on, which would flatter "
+                "the result. Keep the two in folders apart."
+            )
+
+
+def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -> None:
+    """Train a checkpoint further, or a new network, and write the result to `output`.
+
+    With weak labels alone, the checkpoint's own maps take the sensor's place wherever they agree
+    with the prompt, so that it doesn't forget pressure.
+    """
+    checkpoint = start if isinstance(start, Checkpoint) else None
+    network = start.network if isinstance(start, Checkpoint) else start
+    worker, folder = Worker.from_environment(), RunFolder.beside(output)
+    store = Store(data.crops or folder.crops)
+    with FileLock(store.path.with_suffix(".lock")), open_hand_models() as models:
+        cropping = _Cropping(store, models, data.every, worker)
+        if data.full:
+            pools, parts = _with_a_sensor(cropping, data, recipe)
+        else:
+            assert checkpoint
+            pools, parts = _without_a_sensor(cropping, data, checkpoint)
+            recipe = replace(recipe, domain_weight=0, freeze_statistics=True)
+        judged = store.ids(cropping.parts(data.validation, "validation"))
+    _log.info("%d crops with a map, and %d with a weak label", len(pools.mapped), len(pools.weak))
+    inputs = {
+        "data": hashlib.sha256(repr(parts).encode()).hexdigest(),
+        "checkpoint": checkpoint.weights.sha256 if checkpoint else network.encoder_name,
+    }
+    validate = partial(_validate, store, evenly(judged.tolist(), _MAX_VALIDATED_CROPS), worker)
+    Trainer(network, pools, recipe, worker, folder, inputs).run(validate)
+    if worker.leads:
+        simulated = all(recording.is_simulated for recording in data.full)
+        save_checkpoint(
+            output,
+            network,
+            simulated=simulated and (not checkpoint or checkpoint.weights.simulated),
+        )
+        folder.finish()
+        _log.info("Wrote %s. The curves are in %s", output, folder.path)
+
+
+@dataclass(frozen=True)
+class _Cropping:
+    store: Store
+    models: HandModels
+    every: int
+    worker: Worker
+
+    def parts(
+        self, recordings: Sequence[Recording], kind: str, mapper: Checkpoint | None = None
+    ) -> list[str]:
+        """Store each recording's crops, with maps from `mapper` if given, and name the parts."""
+        parts = []
+        with ExitStack() as stack:
+            runner = (
+                stack.enter_context(TorchRunner(mapper.network, self.worker)) if mapper else None
+            )
+            for recording in track(recordings, f"Cropping {kind} recordings") if recordings else ():
+                parts.append(repr((recording.fingerprint, self.every, mapper and mapper.weights)))
+                self.store.ensure(parts[-1], partial(self._examples, recording, runner))
+        return parts
+
+    def _examples(self, recording: Recording, mapper: Runner | None) -> Iterator[Example]:
+        for item in itertools.chain.from_iterable(
+            labelled_frames(self.models, recording, self.every)
+        ):
+            if item.pressure_kpa is not None:
+                yield Example(item.crop.pixels, item.label, to_bins(item.pressure_kpa))
+            else:
+                yield Example(
+                    item.crop.pixels, item.label, _own_map(mapper, item) if mapper else None
+                )
+
+
+def _own_map(network: Runner, item: LabelledCrop) -> NDArray[np.uint8] | None:
+    """Return a map that fits the prompt, or None where the network misses a press."""
+    if not shows_touch(item.label):
+        return np.zeros((CROP_SIZE, CROP_SIZE), np.uint8)
+    (reading,) = read_pressure(network, [item.crop.pixels])
+    return reading.bins if reading.bins.max() >= FIRST_CONTACT_BIN else None
+
+
+def _with_a_sensor(cropping: _Cropping, data: Data, recipe: Recipe) -> tuple[Pools, list[str]]:
+    store, full = cropping.store, cropping.parts(data.full, "fully labelled")
+    if not len(store.ids(full, pressed=True)):
+        raise TrainingError("No fully labelled frame shows a hand that presses.")
+    # With neither of their losses, weak frames would still shift the batch norms' statistics.
+    useful = data.weak if recipe.label_weight or recipe.domain_weight else []
+    weak = cropping.parts(useful, "weakly labelled")
+    if weak and not len(store.ids(weak)):
+        raise TrainingError("No hand was found in the weakly labelled recordings.")
+    return Pools(store, store.ids(full), store.ids(weak)), full + weak
+
+
+def _without_a_sensor(
+    cropping: _Cropping, data: Data, checkpoint: Checkpoint
+) -> tuple[Pools, list[str]]:
+    store, parts = cropping.store, cropping.parts(data.weak, "weakly labelled", checkpoint)
+    pressed, weak = store.ids(parts, pressed=True), store.ids(parts)
+    if len(pressed) < MIN_FRAMES_WITH_CONTACT:
+        raise TrainingError(
+            f"{checkpoint.weights.name} sees a prompted press in only {len(pressed)} of "
+            f"{len(weak)} frames with a hand, so training would make it forget pressure. Record "
+            "firm presses with the fingertips in view, or add fully labelled data."
+        )
+    # However few the presses are, they make up half of the maps.
+    mapped = store.ids(parts, mapped=True)
+    empty = np.setdiff1d(mapped, pressed)
+    balanced = np.concatenate([empty, np.resize(pressed, max(len(pressed), len(empty)))])
+    return Pools(store, balanced, weak), parts
+
+
+def _validate(store: Store, ids: Sequence[int], worker: Worker, network: Network) -> Row:
+    tally = Tally()
+    with TorchRunner(network, worker) as runner:
+        for example in (store.read([each])[0] for each in ids):
+            bins = [reading.bins for reading in read_pressure(runner, [example.pixels])]
+            if example.bins is None:
+                tally.add_weak(shows_touch(example.label), bins)
+            else:
+                tally.add([BIN_PRESSURE_KPA[example.bins]], bins)
+    return tally.scores().ratios()

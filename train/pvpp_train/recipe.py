@@ -1,0 +1,48 @@
+"""The settings of a run."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pvpp_train.augment import Augmentation
+
+Schedule = Literal["step", "cosine"]
+
+_WARM_UP_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the paper's."""
+
+    steps: int = 21_400
+    batch: int = 14
+    """Crops of each kind, fully and weakly labelled, in each process."""
+    learning_rate: float = 1e-3
+    schedule: Schedule = "step"
+    label_weight: float = 0.01
+    domain_weight: float = 0.001
+    augmentation: Augmentation = field(default_factory=Augmentation)
+    freeze_statistics: bool = False
+    """Whether batch norms keep the statistics that they came with."""
+    seed: int = 0
+
+    def rate_at(self, progress: float) -> float:
+        if self.schedule == "step":
+            return self.learning_rate if progress < 1 / 3 else self.learning_rate / 10
+        warmed = min(0.05 + progress / _WARM_UP_SHARE, 1)
+        return self.learning_rate * warmed * (1 + math.cos(math.pi * progress)) / 2
+
+
+PAPER = Recipe()
+FINE_TUNING = Recipe(steps=1000, learning_rate=1e-4)
+DISTILLING = Recipe(
+    steps=5000,
+    batch=8,
+    learning_rate=2e-3,
+    schedule="cosine",
+    # A student sees each view many times, changed so little that the teacher's answer still holds.
+    augmentation=Augmentation(flip=False, colour=0.2),
+)

@@ -1,0 +1,75 @@
+"""Records weakly labelled footage: a prompt names a press, and its name is the label."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pvpp import Frame
+from pvpp_runtime.capture import Prompt, prompted
+from pvpp_runtime.decoding import decode
+from pvpp_train.writer import RecordingWriter
+
+_FINGERS = {
+    "index": "your index finger",
+    "thumb": "your thumb",
+    "middle": "your middle finger",
+    "ring": "your ring finger",
+    "pinky": "your little finger",
+    "index-and-thumb": "your index finger and thumb",
+    "index-and-middle": "your index and middle fingers",
+    "fingers": "all five fingers",
+}
+_MANNERS = {
+    "press_low": "press lightly with {}, and slide about without lifting",
+    "press_high": "press hard with {}, and slide about without lifting",
+    "no-contact": "move {} about just above the surface, without touching",
+}
+
+ACTIONS = {
+    f"{fingers}_{manner}": text.format(words)
+    for fingers, words in _FINGERS.items()
+    for manner, text in _MANNERS.items()
+}
+"""The paper's prompts, by the names that carry their labels."""
+
+_SAVE_EVERY_FRAMES = 10
+
+
+@dataclass(frozen=True)
+class Script:
+    actions: Sequence[str]
+    seconds: float
+    ready_seconds: float
+    """The time to read a prompt and take up its pose, which isn't recorded."""
+
+
+def record(
+    frames: Iterable[Frame], script: Script, folder: Path, announce: Callable[[Prompt], object]
+) -> dict[str, int]:
+    """Write a recording under `folder` for each action, and return the frames in each.
+
+    If the frames end or fail, or the process is interrupted, what came before is kept.
+    """
+    action_of: dict[Prompt, str | None] = {}
+    for action in script.actions:
+        if script.ready_seconds:
+            action_of[Prompt(f"Get ready to {ACTIONS[action]}", script.ready_seconds)] = None
+        action_of[Prompt(f"Recording: {ACTIONS[action]}", script.seconds)] = action
+    counts = {}
+    for name, moments in itertools.groupby(
+        prompted(frames, announce, action_of), key=lambda moment: action_of[moment.prompt]
+    ):
+        if name:
+            writer = RecordingWriter(folder / name)
+            try:
+                for moment in moments:
+                    writer.add(decode(moment.frame), moment.seconds)
+                    if len(writer.timesteps) % _SAVE_EVERY_FRAMES == 1:
+                        writer.save()
+            finally:
+                writer.save()
+            counts[name] = len(writer.timesteps)
+    return counts

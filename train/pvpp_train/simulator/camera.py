@@ -1,0 +1,90 @@
+"""Where the camera stands, and what its lens and sensor do to the picture."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from pvpp_train.simulator.glb import Array
+from pvpp_train.simulator.mesh import unit
+from pvpp_train.simulator.posing import rotation
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    width: int
+    height: int
+    matrix: Array
+    rotation: Array
+    position: Array
+    pixels_per_mm: float
+    """At the point that it looks at."""
+    blur_pixels: float = 0.7
+    noise_levels: float = 2
+    exposure_seconds: float = 0.008
+
+    @property
+    def projection(self) -> Array:
+        return self.matrix @ np.column_stack([self.rotation, -self.rotation @ self.position])
+
+    @property
+    def surface_to_pixels(self) -> Array:
+        """The homography from x and y on the surface, to pixels as OpenCV counts them."""
+        from_first_centre = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
+        homography: Array = from_first_centre @ self.projection[:, [0, 1, 3]]
+        return homography
+
+    def project(self, points: Array) -> Array:
+        """Return x and y in pixels from the frame's corner, and depth in mm."""
+        projection = self.projection.astype(np.float32)
+        seen: Array = points @ projection[:, :3].T + projection[:, 3]
+        seen[..., :2] /= seen[..., 2:].clip(min=1)
+        return seen
+
+
+def aimed_camera(
+    size: tuple[int, int],
+    target: Array,
+    *,
+    distance_mm: float = 780,
+    elevation_degrees: float = 45,
+    bearing_degrees: float = 0,
+    roll_degrees: float = 0,
+    span_mm: float = 800,
+) -> Camera:
+    """The defaults are the paper's: 55 cm up, 45° down, facing the person.
+
+    `span_mm` is the width that a 16:9 frame takes in at `target`.
+    """
+    elevation, bearing, roll = np.radians([elevation_degrees, bearing_degrees, roll_degrees])
+    level = np.cos(elevation)
+    forward = -np.array([level * np.sin(bearing), level * np.cos(bearing), np.sin(elevation)])
+    right = unit(np.cross(forward, (0, 0, 1)))
+    turn = rotation((0, 0, 1), roll) @ np.array([right, np.cross(forward, right), forward])
+    width, height = size
+    scale = min(width, height * 16 / 9) / span_mm
+    focal = scale * distance_mm
+    matrix = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
+    return Camera(width, height, matrix, turn, target - distance_mm * forward, scale)
+
+
+def random_camera(size: tuple[int, int], target: Array, hands: int, rng: Generator) -> Camera:
+    """Most face the person. Others watch from the side, or from the person's own head."""
+    bearing = rng.normal(0, 30) if rng.random() < 0.55 else rng.uniform(-180, 180)
+    aimed = aimed_camera(
+        size,
+        target,
+        distance_mm=rng.uniform(600, 950),
+        elevation_degrees=rng.uniform(38, 60) if abs(bearing) < 60 else rng.uniform(48, 75),
+        bearing_degrees=bearing,
+        roll_degrees=rng.normal(0, 3),
+        span_mm=rng.uniform(560, 760) + 130 * (hands - 1),
+    )
+    return replace(
+        aimed,
+        blur_pixels=rng.uniform(0.55, 1.0) * max(aimed.pixels_per_mm / 1.6, 1),
+        noise_levels=rng.uniform(0.7, 4),
+        exposure_seconds=rng.uniform(0.003, 0.016),
+    )

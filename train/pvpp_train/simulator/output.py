@@ -1,0 +1,87 @@
+"""Writes scenes as labelled recordings, or as a video."""
+
+from __future__ import annotations
+
+import json
+import multiprocessing
+import os
+import shutil
+import signal
+from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pvpp.frame import Image
+from pvpp_bench.dataset.files import TRUTH_NAME, DatasetError
+from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.files import write_whole
+from pvpp_runtime.writers import open_writer
+from pvpp_train.simulator import truth
+from pvpp_train.simulator.contact import sensor_kpa
+from pvpp_train.simulator.render import film
+from pvpp_train.simulator.scene import Plan, Scene, make_scene
+from pvpp_train.writer import RecordingWriter
+
+_SETTINGS_NAME = "simulation.json"
+
+
+def write_scenes(folder: Path, plan: Plan, count: int, fps: float) -> None:
+    """Write the first `count` scenes of `plan`, on every core, but for those already there."""
+    settings, record = json.dumps({**asdict(plan), "fps": fps}).encode(), folder / _SETTINGS_NAME
+    if not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir()):
+        write_whole(record, settings)
+    elif not record.exists() or record.read_bytes() != settings:
+        raise DatasetError(
+            f"{folder} holds other files, or scenes with other settings. Name a new folder."
+        )
+    missing = [number for number in range(count) if not _scene_folder(folder, number).exists()]
+    cores = max(min(os.cpu_count() or 1, len(missing)), 1)
+    pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _prepare_process)
+    try:
+        written = pool.map(partial(_write_numbered, folder, plan, fps), missing)
+        for _ in track(written, "Drawing scenes", len(missing)):
+            pass
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def write_scene(folder: Path, scene: Scene, fps: float) -> None:
+    """Write `scene` as the recording `folder`."""
+    weak, frames = scene.plan.weak, []
+    writer = RecordingWriter(folder, None if weak else truth.sensor_pose(scene.camera))
+    for shot in film(scene, fps):
+        pressure = None if weak else sensor_kpa(shot.hands)
+        writer.add(Image(shot.pixels, "rgb"), shot.seconds, pressure)
+        frames.append(truth.true_hands(scene, shot))
+    (folder / TRUTH_NAME).write_text(truth.scene_truth(scene, frames).model_dump_json())
+    writer.save()
+
+
+def write_video(path: Path, scenes: Iterable[Scene], fps: float, total: int) -> None:
+    """Write the pictures of `scenes`, one after another and without labels."""
+    shots = (shot for scene in scenes for shot in film(scene, fps))
+    with open_writer(path, one_frame=False) as write:
+        for number, shot in enumerate(track(shots, "Drawing frames", total)):
+            write(np.ascontiguousarray(shot.pixels[..., ::-1]), round(number / fps * 1e9))
+
+
+def _scene_folder(folder: Path, number: int) -> Path:
+    return folder / f"scene-{number:05}"
+
+
+def _write_numbered(folder: Path, plan: Plan, fps: float, number: int) -> None:
+    scene, final = make_scene(plan, number), _scene_folder(folder, number)
+    unfinished = final.with_name(f".partial.{final.name}")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    write_scene(unfinished / scene.action, scene, fps)
+    unfinished.rename(final)
+
+
+def _prepare_process() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
+    cv2.setNumThreads(1)

@@ -1,0 +1,97 @@
+"""Keeps examples on disk, so that footage is cropped once and memory doesn't grow with it."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+
+from pvpp_runtime.pressure import LOGITS_SIZE
+from pvpp_train.errors import TrainingError
+from pvpp_train.examples import Example
+
+Ids = NDArray[np.int64]
+
+_APPLICATION_ID = int.from_bytes(b"pvpp", "big")
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+CREATE TABLE IF NOT EXISTS parts (key TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS examples (
+    id INTEGER PRIMARY KEY, part TEXT, mapped INTEGER, pressed INTEGER,
+    label BLOB, bins BLOB, odds BLOB, jpeg BLOB
+);
+CREATE INDEX IF NOT EXISTS by_part ON examples (part, mapped, pressed);
+"""
+
+
+@dataclass(frozen=True)
+class Store:
+    """Examples in parts, each stored whole or not at all. It can be sent to other processes."""
+
+    path: Path
+
+    def ensure(self, part: str, make: Callable[[], Iterable[Example]]) -> None:
+        """Store what `make` gives under the name `part`, unless that is there already."""
+        with self._open() as database:
+            if database.execute("SELECT 1 FROM parts WHERE key = ?", (part,)).fetchone():
+                return
+            rows = ((part, *_encode(example)) for example in make())
+            database.executemany("INSERT INTO examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
+            database.execute("INSERT INTO parts VALUES (?)", (part,))
+
+    def ids(self, parts: Iterable[str], *, mapped: bool = False, pressed: bool = False) -> Ids:
+        """List the examples of `parts`, or only those with a map, or with pressure in it."""
+        query = (
+            "SELECT id FROM examples WHERE part = ? AND mapped >= ? AND pressed >= ? ORDER BY id"
+        )
+        with self._open() as database:
+            rows = (
+                row for part in parts for row in database.execute(query, (part, mapped, pressed))
+            )
+            return np.fromiter((row[0] for row in rows), np.int64)
+
+    def read(self, ids: Sequence[int] | Ids) -> list[Example]:
+        query = "SELECT label, bins, odds, jpeg FROM examples WHERE id = ?"
+        with self._open() as database:
+            return [_decode(*database.execute(query, (int(i),)).fetchone()) for i in ids]
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path)) as database, database:
+                if not self.path.stat().st_size:
+                    database.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+                if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
+                    raise sqlite3.DatabaseError("it is another program's database")
+                yield database
+        except sqlite3.Error as error:
+            raise TrainingError(f"Can't keep the crops in {self.path}: {error}.") from error
+
+
+def _encode(example: Example) -> tuple[bool, bool, bytes, bytes | None, bytes | None, bytes]:
+    bins, odds = example.bins, example.odds
+    return (
+        bins is not None or odds is not None,
+        bins is not None and bool(bins.any()),
+        example.label.astype(np.float32).tobytes(),
+        None if bins is None else cv2.imencode(".png", bins)[1].tobytes(),
+        None if odds is None else odds.tobytes(),
+        simplejpeg.encode_jpeg(np.ascontiguousarray(example.pixels), 95, colorsubsampling="444"),
+    )
+
+
+def _decode(label: bytes, bins: bytes | None, odds: bytes | None, jpeg: bytes) -> Example:
+    side = LOGITS_SIZE
+    return Example(
+        pixels=simplejpeg.decode_jpeg(jpeg),
+        label=np.frombuffer(label, np.float32),
+        bins=np.asarray(cv2.imdecode(np.frombuffer(bins, np.uint8), 0)) if bins else None,
+        odds=np.frombuffer(odds, np.float16).reshape(side, side, -1) if odds else None,
+    )
