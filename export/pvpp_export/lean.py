@@ -89,12 +89,12 @@ class _EarlyHeadPyramid(nn.Module):
 
     def __init__(self, network: PressureNetwork) -> None:
         super().__init__()
-        self.pyramid: Any = network.decoder
+        pyramid: Any = network.decoder
+        self.pyramid = pyramid
         self.fine_head = network.segmentation_head[0]
-        self.coarse_head: Any = copy.deepcopy(self.fine_head)
-        self.coarse_head.bias = None
-        branch: Any
-        for branch in self.pyramid.seg_blocks[:-1]:
+        self.coarse_head = copy.deepcopy(self.fine_head)
+        self.coarse_head.register_parameter("bias", None)
+        for branch in pyramid.seg_blocks[:-1]:
             branch.block[-1].upsample = False
 
     def forward(self, features: list[Tensor]) -> Tensor:
