@@ -15,7 +15,9 @@ COMMANDS = {
     "run": "runtime",
     "build": "runtime",
     "bench": "runtime",
+    "surface": "runtime",
     "export": "export",
+    "train": "train",
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from pvpp import Frame
-from pvpp_runtime.pipeline import FRAME_INTERVAL_NS
+from pvpp.frame import FRAME_INTERVAL_NS, interval_ns
 
 WHAT_TO_RECORD = (
     "Record about 30 seconds with the camera that you will use: a hand in full view that presses "
@@ -56,10 +56,8 @@ def prompted(
         announce(prompt)
         elapsed_ns, last_ns = -FRAME_INTERVAL_NS, None
         for frame in remaining:
-            now_ns = frame.capture_time_ns
-            gap_ns = 0 if now_ns is None or last_ns is None else now_ns - last_ns
-            # A clock that stands or goes back, as between two files, counts as one frame.
-            elapsed_ns, last_ns = elapsed_ns + (gap_ns if gap_ns > 0 else FRAME_INTERVAL_NS), now_ns
+            elapsed_ns += interval_ns(last_ns, frame.capture_time_ns)
+            last_ns = frame.capture_time_ns
             yield Moment(prompt, elapsed_ns / 1e9, frame)
             if elapsed_ns >= prompt.seconds * 1e9:
                 break

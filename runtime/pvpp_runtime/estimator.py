@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 import os
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 
 import pvpp
@@ -18,9 +18,12 @@ from pvpp_runtime.crop import crop
 from pvpp_runtime.decoding import decode
 from pvpp_runtime.hands import HandModels
 from pvpp_runtime.peaks import unnamed_peaks
+from pvpp_runtime.pipeline import CroppedFrame
 from pvpp_runtime.precision import load_network
-from pvpp_runtime.prefetch import one_ahead
+from pvpp_runtime.prefetch import OneAhead
 from pvpp_runtime.pressure import read_pressure
+from pvpp_runtime.surface import Surface
+from pvpp_runtime.touch import follow_touches
 
 _log = logging.getLogger(__name__)
 
@@ -30,6 +33,8 @@ def load(
     *,
     backend: str = "auto",
     precision: str = "auto",
+    surface: str | os.PathLike[str] | Surface | None = None,
+    glass: bool = False,
 ) -> LocalEstimator:
     """Return an estimator that runs `bundle` in this process.
 
@@ -37,15 +42,30 @@ def load(
     "int8", "fp16" or "fp32". `info()` says what "auto" chose. TensorRT first builds any engine
     that isn't cached, which can take minutes.
 
+    `surface` is a file from `pvpp-surface`. With `glass`, the hands' reflections are ignored.
+
     Raises:
         BundleError: the bundle is missing or damaged.
         BackendError: the backend or the precision can't run here.
+        SurfaceError: the surface file is missing or damaged.
     """
-    return LocalEstimator(Bundle.open(bundle), choose_backend(backend.lower()), precision.lower())
+    opened = surface if surface is None or isinstance(surface, Surface) else Surface.open(surface)
+    return LocalEstimator(
+        Bundle.open(bundle), choose_backend(backend.lower()), precision.lower(), opened, glass=glass
+    )
 
 
 class LocalEstimator(Estimator):
-    def __init__(self, bundle: Bundle, backend: Backend, precision: str) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        backend: Backend,
+        precision: str,
+        surface: Surface | None = None,
+        *,
+        glass: bool = False,
+    ) -> None:
+        self.surface, self._glass = surface, glass
         manifest, target = bundle.manifest, backend.target
         with ExitStack() as stack:
             graph, network = load_network(bundle, backend, precision)
@@ -68,26 +88,44 @@ class LocalEstimator(Estimator):
             weights_sha256=manifest.weights.sha256,
             weights_notice=manifest.weights.notice,
             max_frame_pixels=MAX_FRAME_PIXELS,
+            surface_width_mm=surface.width_mm if surface else None,
+            surface_height_mm=surface.height_mm if surface else None,
         )
         _log.info("Running %s", describe(self._info))
 
     def info(self) -> Info:
         return self._info
 
-    def estimate(self, frame: Frame, *, maps: bool = True) -> Result:
-        cropped = pipeline.Cropper(self.hand_models).crop(frame)
-        return pipeline.estimate(self.network, cropped, maps=maps)
+    def estimate(self, frame: Frame, *, maps: bool = True, surface_image: bool = False) -> Result:
+        return self.read(self.cropper().crop(frame), maps=maps, surface_image=surface_image)
 
     def stream(
-        self, frames: Iterable[Frame], *, maps: bool = True
+        self, frames: Iterable[Frame], *, maps: bool = True, surface_image: bool = False
     ) -> Generator[Result, None, None]:
         remaining = iter(frames)
         first = list(itertools.islice(remaining, 1))
-        cropped = pipeline.crop_stream(self.hand_models, itertools.chain(first, remaining))
+        cropped: Iterator[CroppedFrame] = map(
+            self.cropper().crop, itertools.chain(first, remaining)
+        )
         # Code that makes frames on the GPU may depend on the calling thread's CUDA context.
         on_gpu = any(isinstance(require_frame(frame).content, DeviceImage) for frame in first)
-        for frame in one_ahead(cropped) if self.overlaps and not on_gpu else cropped:
-            yield pipeline.estimate(self.network, frame, maps=maps)
+        with ExitStack() as stack:
+            if self.overlaps and not on_gpu:
+                cropped = stack.enter_context(OneAhead(cropped))
+            results = (
+                self.read(frame, maps=maps, surface_image=surface_image) for frame in cropped
+            )
+            yield from follow_touches(results, self.surface)
+
+    def cropper(self) -> pipeline.Cropper:
+        """Return the first half of the pipeline, for one stream."""
+        return pipeline.Cropper(self.hand_models, glass=self._glass)
+
+    def read(self, frame: CroppedFrame, *, maps: bool, surface_image: bool) -> Result:
+        """Run the second half."""
+        return pipeline.estimate(
+            self.network, frame, self.surface, maps=maps, surface_image=surface_image
+        )
 
     def estimate_crop(self, frame: Frame) -> CropResult:
         image = decode(frame)

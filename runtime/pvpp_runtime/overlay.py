@@ -12,7 +12,7 @@ from pvpp import Hand, Result
 from pvpp.frame import Image
 from pvpp.paper import BIN_PRESSURE_KPA
 
-_WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
+_WHITE, _BLACK, _GREEN = (255, 255, 255), (0, 0, 0), (120, 255, 80)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _OPACITY = 0.8
 _BIN_COLOURS = cv2.applyColorMap(
@@ -22,7 +22,7 @@ _CHAINS = [[0, 1, 2, 3, 4], [0, 5, 9, 13, 17, 0], *(list(range(k, k + 4)) for k 
 
 
 def draw_overlay(image: Image, result: Result, notice: str = "") -> NDArray[np.uint8]:
-    """Return a BGR copy of `image` with each hand's skeleton, pressure and peaks, and a scale."""
+    """Return a BGR copy of `image` with skeletons, pressure, peaks, touches and a scale."""
     canvas = image.pixels.copy()
     if image.order == "rgb":
         cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR, dst=canvas)
@@ -35,6 +35,10 @@ def draw_overlay(image: Image, result: Result, notice: str = "") -> NDArray[np.u
         for peak in hand.peaks:
             cv2.circle(canvas, (int(peak.x), int(peak.y)), round(2 * unit), _WHITE, -1, cv2.LINE_AA)
         _draw_caption(canvas, hand, unit)
+    for touch in (touch for touch in result.touches if touch.phase != "up"):
+        ring = round((22 if touch.phase == "down" else 15) * unit)
+        centre = int(touch.x), int(touch.y)
+        cv2.circle(canvas, centre, ring, _GREEN, max(round(2 * unit), 1), cv2.LINE_AA)
     _draw_scale(canvas, unit)
     if notice:
         _label(canvas, notice, image.width / 2, 16 * unit, unit)
@@ -55,7 +59,12 @@ def _paint_pressure(canvas: NDArray[np.uint8], hand: Hand) -> None:
 def _draw_caption(canvas: NDArray[np.uint8], hand: Hand, unit: float) -> None:
     """List the hand and its peaks behind the wrist, where they hide no fingertip."""
     lines = [f"{hand.side} hand {hand.id}"]
-    lines += [f"{peak.finger} {peak.pressure_kpa:g} kPa" for peak in hand.peaks]
+    lines += [
+        f"{peak.finger} {peak.pressure_kpa:g} kPa"
+        if peak.force_n is None
+        else f"{peak.finger} {peak.force_n:.1f} N"
+        for peak in hand.peaks
+    ]
     wrist, spacing = hand.landmarks[0], 19 * unit
     backwards = wrist - hand.landmarks.mean(axis=0)
     half_size = np.array([60 * unit, spacing * len(lines) / 2])

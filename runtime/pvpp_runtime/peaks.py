@@ -20,6 +20,7 @@ from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE, FIRST_CONTACT_BIN
 from pvpp.results import FINGERS
 from pvpp_runtime.hands.landmarks import FINGERTIPS, palm_size
 from pvpp_runtime.hands.region import Points
+from pvpp_runtime.surface.plane import Plane
 
 _MIN_PATCH_PIXELS = 12  # About 2 mm across: smaller ones are the network's noise.
 _MAX_PATCHES = 16
@@ -46,23 +47,32 @@ class _Patch:
     def centre(self) -> Points:
         return self.pressures_kpa @ self.points / self.force
 
-    def peak(self, finger: Finger | None) -> Peak:
+    def peak(self, finger: Finger | None, box: Box, plane: Plane | None = None) -> Peak:
         # Single precision, as on the wire, so that local and remote results are equal.
         x, y = self.centre.astype(np.float32).tolist()
-        return Peak(x, y, float(self.pressures_kpa.max()), finger)
+        peak = Peak(x, y, float(self.pressures_kpa.max()), finger)
+        if plane is None:
+            return peak
+        pixel_area = box.width * box.height / CROP_SIZE**2
+        return plane.measure(peak, pixel_area * len(self.points), pixel_area * self.force)
 
 
 def unnamed_peaks(bins: NDArray[np.uint8], box: Box) -> tuple[Peak, ...]:
     """Return a peak for each patch of contact in a map over `box`, the most forceful first."""
-    return tuple(patch.peak(None) for patch in _patches(bins, box))
+    return tuple(patch.peak(None, box) for patch in _patches(bins, box))
 
 
 def finger_peaks(
-    bins: NDArray[np.uint8], box: Box, landmarks: Points, other_hands: Sequence[Points] = ()
+    bins: NDArray[np.uint8],
+    box: Box,
+    landmarks: Points,
+    other_hands: Sequence[Points] = (),
+    plane: Plane | None = None,
 ) -> tuple[Peak, ...]:
     """Return at most one peak for each finger of the hand with `landmarks`, thumb first.
 
     Contact that is far from every fingertip, or nearer to one of `other_hands`, gives none.
+    With a `plane`, each peak is measured in millimetres and newtons too.
     """
     tips = np.concatenate([hand[FINGERTIPS] for hand in (landmarks, *other_hands)])
     size = palm_size(landmarks)
@@ -78,7 +88,9 @@ def finger_peaks(
     closeness = (1 - distances / (_REACH * size)).clip(min=0)
     # Force counts too, or a speck on a fingertip would take the finger from the press beside it.
     worth = closeness * np.sqrt([part.force for part in candidates])[:, None]
-    return tuple(candidates[part].peak(FINGERS[finger]) for part, finger in _best_pairs(worth))
+    return tuple(
+        candidates[part].peak(FINGERS[finger], box, plane) for part, finger in _best_pairs(worth)
+    )
 
 
 def _patches(bins: NDArray[np.uint8], box: Box) -> list[_Patch]:

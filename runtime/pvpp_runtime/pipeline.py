@@ -1,23 +1,25 @@
-"""The one pipeline: frame ▶ hands ▶ crops ▶ network ▶ maps and labels ▶ peaks."""
+"""The one pipeline: frame ▶ hands ▶ crops ▶ network ▶ maps and labels ▶ peaks.
+
+In a stream, `pvpp_runtime.touch` goes on from peaks to touches.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pvpp import Box, Frame, Hand, Peak, Result
+from pvpp.frame import StreamClock
 from pvpp_runtime.backends import Runner
 from pvpp_runtime.crop import crop, crop_box
 from pvpp_runtime.decoding import decode
-from pvpp_runtime.hands import HandModels, HandTracker, TrackedHand
+from pvpp_runtime.hands import GlassTracker, HandModels, HandTracker, TrackedHand
 from pvpp_runtime.peaks import finger_peaks
 from pvpp_runtime.pressure import Reading, read_pressure
-
-FRAME_INTERVAL_NS = 1_000_000_000 // 30
-"""How far apart frames without a capture time are taken to be."""
+from pvpp_runtime.surface import Plane, Surface, require_surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +31,8 @@ class HandCrop:
     pixels: NDArray[np.uint8]
     other_hands: tuple[NDArray[np.float32], ...]
 
-    def peaks(self, reading: Reading) -> tuple[Peak, ...]:
-        return finger_peaks(reading.bins, self.box, self.hand.landmarks, self.other_hands)
+    def peaks(self, reading: Reading, plane: Plane | None = None) -> tuple[Peak, ...]:
+        return finger_peaks(reading.bins, self.box, self.hand.landmarks, self.other_hands, plane)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,30 +47,39 @@ class CroppedFrame:
 class Cropper:
     """Turns one stream's frames into crops, for estimation, calibration and benchmarks alike."""
 
-    def __init__(self, models: HandModels) -> None:
-        self._tracker = HandTracker(models)
+    def __init__(self, models: HandModels, *, glass: bool = False) -> None:
+        self._tracker = GlassTracker(models) if glass else HandTracker(models)
         self._number = -1
-        self._time_ns = -FRAME_INTERVAL_NS
+        self._clock = StreamClock()
 
     def crop(self, frame: Frame) -> CroppedFrame:
-        image = decode(frame)
-        given = frame.capture_time_ns
-        self._time_ns = self._time_ns + FRAME_INTERVAL_NS if given is None else given
+        image, time_ns = decode(frame), self._clock.time_of(frame)
         self._number += 1
-        hands = self._tracker.update(image, self._time_ns)
+        hands = self._tracker.update(image, time_ns)
         crops = []
         for hand in hands:
             box = crop_box(hand.landmarks, image.width, image.height)
             others = tuple(other.landmarks for other in hands if other is not hand)
             crops.append(HandCrop(hand, box, crop(image, box), others))
-        return CroppedFrame(self._number, self._time_ns, image.width, image.height, tuple(crops))
+        return CroppedFrame(self._number, time_ns, image.width, image.height, tuple(crops))
 
 
 def crop_stream(models: HandModels, frames: Iterable[Frame]) -> Iterator[CroppedFrame]:
     return map(Cropper(models).crop, frames)
 
 
-def estimate(network: Runner, frame: CroppedFrame, *, maps: bool) -> Result:
+def estimate(
+    network: Runner,
+    frame: CroppedFrame,
+    surface: Surface | None = None,
+    *,
+    maps: bool,
+    surface_image: bool = False,
+) -> Result:
+    """Raises `SurfaceError` if `surface` doesn't fit the frame, or is needed and absent."""
+    if surface_image:
+        require_surface(surface)
+    plane = surface.plane(frame.width, frame.height) if surface else None
     readings = read_pressure(network, [hand_crop.pixels for hand_crop in frame.crops])
     hands = tuple(
         Hand(
@@ -77,9 +88,11 @@ def estimate(network: Runner, frame: CroppedFrame, *, maps: bool) -> Result:
             box=hand_crop.box,
             landmarks=hand_crop.hand.landmarks.copy(),
             contact=reading.contact,
-            peaks=hand_crop.peaks(reading),
-            pressure_bins=reading.bins if maps else None,
+            peaks=hand_crop.peaks(reading, plane),
+            pressure_bins=reading.bins,
         )
         for hand_crop, reading in zip(frame.crops, readings, strict=True)
     )
-    return Result(frame.number, frame.capture_time_ns, frame.width, frame.height, hands)
+    result = Result(frame.number, frame.capture_time_ns, frame.width, frame.height, hands)
+    image = plane.top_down(hands) if plane and surface_image else None
+    return replace(result if maps else result.without_maps(), surface_image=image)

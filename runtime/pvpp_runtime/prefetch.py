@@ -4,36 +4,50 @@ from __future__ import annotations
 
 import queue
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from typing import TypeVar
 
-from pvpp.connection import READ_GRACE_SECONDS
+from pvpp.closing import Closing
+from pvpp.streaming import READ_GRACE_SECONDS
 
 _Item = TypeVar("_Item")
 
 
-def one_ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:
-    """Yield `items`, read in another thread. No item waits for the one after it to be made."""
-    wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
-    made: queue.SimpleQueue[tuple[_Item] | BaseException] = queue.SimpleQueue()
+class OneAhead(Closing, Iterator[_Item]):
+    """Reads `items` in another thread. No item waits for the one after it to be made.
 
-    def make() -> None:
+    Closing waits up to `grace_seconds` for a read that is under way.
+    """
+
+    def __init__(self, items: Iterator[_Item], grace_seconds: float = READ_GRACE_SECONDS) -> None:
+        self._grace_seconds = grace_seconds
+        self._wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._made: queue.SimpleQueue[tuple[_Item] | BaseException] = queue.SimpleQueue()
+        self._wanted.put(True)
+        # A daemon, because a source may never give its next item.
+        self._thread = threading.Thread(
+            target=self._make, args=(items,), name="pvpp-prefetch", daemon=True
+        )
+        self._thread.start()
+
+    def __next__(self) -> _Item:
+        if isinstance(outcome := self._made.get(), tuple):
+            self._wanted.put(True)
+            return outcome[0]
+        self._made.put(outcome)
+        raise outcome
+
+    def interrupt(self, error: BaseException) -> None:
+        """From any thread, make the reader raise `error` instead of waiting for an item."""
+        self._made.put(error)
+
+    def close(self) -> None:
+        self._wanted.put(False)
+        self._thread.join(self._grace_seconds)
+
+    def _make(self, items: Iterator[_Item]) -> None:
         try:
-            while wanted.get():
-                made.put((next(items),))
+            while self._wanted.get():
+                self._made.put((next(items),))
         except BaseException as error:
-            made.put(error)
-
-    # A daemon, because a source may never give its next item.
-    thread = threading.Thread(target=make, name="pvpp-prefetch", daemon=True)
-    thread.start()
-    try:
-        wanted.put(True)
-        while isinstance(outcome := made.get(), tuple):
-            wanted.put(True)
-            yield outcome[0]
-        if not isinstance(outcome, StopIteration):
-            raise outcome
-    finally:
-        wanted.put(False)
-        thread.join(READ_GRACE_SECONDS)
+            self._made.put(error)

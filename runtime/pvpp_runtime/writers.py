@@ -15,8 +15,8 @@ from av.video.reformatter import Colorspace
 from numpy.typing import NDArray
 
 from pvpp import PvppError
+from pvpp.frame import FRAME_INTERVAL_NS
 from pvpp_runtime.files import replacing, write_whole
-from pvpp_runtime.pipeline import FRAME_INTERVAL_NS
 
 WriteFrame = Callable[[NDArray[np.uint8], int], None]
 """Takes BGR pixels and their capture time in nanoseconds."""

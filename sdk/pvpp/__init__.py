@@ -3,8 +3,9 @@
 from importlib.metadata import version
 
 from pvpp import aio
-from pvpp.client import connect
+from pvpp.client import RemoteEstimator, connect
 from pvpp.errors import (
+    AuthenticationError,
     BackendError,
     BundleError,
     DeadlineExceededError,
@@ -14,15 +15,31 @@ from pvpp.errors import (
     PvppError,
     ServerError,
     SourceError,
+    SurfaceError,
     UnavailableError,
 )
 from pvpp.estimator import Estimator
 from pvpp.frame import Frame
-from pvpp.results import Box, Contact, CropResult, Finger, Hand, Info, Peak, Result, Side
+from pvpp.results import (
+    Box,
+    Contact,
+    CropResult,
+    Finger,
+    Hand,
+    Info,
+    Peak,
+    Phase,
+    Result,
+    Side,
+    StageTimes,
+    SurfaceImage,
+    Touch,
+)
 
 __version__ = version("pvpp")
 
 __all__ = [
+    "AuthenticationError",
     "BackendError",
     "Box",
     "BundleError",
@@ -38,11 +55,17 @@ __all__ = [
     "InvalidFrameError",
     "LimitExceededError",
     "Peak",
+    "Phase",
     "PvppError",
+    "RemoteEstimator",
     "Result",
     "ServerError",
     "Side",
     "SourceError",
+    "StageTimes",
+    "SurfaceError",
+    "SurfaceImage",
+    "Touch",
     "UnavailableError",
     "aio",
     "connect",

@@ -18,6 +18,10 @@ def build() -> None:
     _launch("pvpp_runtime.commands.build", extra="runtime")
 
 
+def surface() -> None:
+    _launch("pvpp_runtime.commands.surface", extra="runtime")
+
+
 def bench() -> None:
     _launch("pvpp_bench.command", extra="runtime")
 

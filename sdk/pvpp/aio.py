@@ -6,26 +6,48 @@ It doesn't use grpc.aio, which can lose a stream's status when it arrives during
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Iterator
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+)
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from typing import Any
 
 from pvpp import wire
-from pvpp.connection import DEFAULT_ADDRESS, DEFAULT_TIMEOUT_SECONDS, Connection, OpenStream
+from pvpp.connection import (
+    DEFAULT_ADDRESS,
+    DEFAULT_RECONNECT_SECONDS,
+    DEFAULT_TIMEOUT_SECONDS,
+    Connection,
+)
 from pvpp.frame import Frame
 from pvpp.results import CropResult, Info, Result
+from pvpp.security import Tls
+from pvpp.streaming import OpenStream
+from pvpp.subscription import Subscription
 from pvpp.v1 import pressure_pb2 as pb
 
 
 def connect(
-    address: str = DEFAULT_ADDRESS, *, timeout_seconds: float | None = DEFAULT_TIMEOUT_SECONDS
+    address: str = DEFAULT_ADDRESS,
+    *,
+    token: str | None = None,
+    tls: Tls = None,
+    timeout_seconds: float | None = DEFAULT_TIMEOUT_SECONDS,
+    reconnect_seconds: float = DEFAULT_RECONNECT_SECONDS,
 ) -> AsyncEstimator:
     """As `pvpp.connect`, for use in `async with`."""
-    return AsyncEstimator(Connection(address, timeout_seconds))
+    return AsyncEstimator(Connection(address, token, tls, timeout_seconds, reconnect_seconds))
 
 
 class AsyncEstimator:
-    """`pvpp.Estimator` with coroutines. Tasks may share one."""
+    """`pvpp.RemoteEstimator` with coroutines. Tasks may share one."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -33,8 +55,12 @@ class AsyncEstimator:
     async def info(self) -> Info:
         return wire.decode_info((await self._call("GetInfo", b"")).info)
 
-    async def estimate(self, frame: Frame, *, maps: bool = True) -> Result:
-        request = wire.serialize_request(pb.EstimateRequest(omit_maps=not maps), frame)
+    async def estimate(
+        self, frame: Frame, *, maps: bool = True, surface_image: bool = False
+    ) -> Result:
+        request = wire.serialize_request(
+            pb.EstimateRequest(omit_maps=not maps, surface_image=surface_image), frame
+        )
         return wire.decode_result((await self._call("Estimate", request)).result)
 
     async def estimate_crop(self, frame: Frame) -> CropResult:
@@ -42,24 +68,38 @@ class AsyncEstimator:
         return wire.decode_crop_result(await self._call("EstimateCrop", request))
 
     async def stream(
-        self, frames: Iterable[Frame] | AsyncIterable[Frame], *, maps: bool = True
+        self,
+        frames: Iterable[Frame] | AsyncIterable[Frame],
+        *,
+        maps: bool = True,
+        surface_image: bool = False,
     ) -> AsyncGenerator[Result, None]:
         """Track hands over `frames`. A plain iterable is read in a thread, so it may block."""
         loop = asyncio.get_running_loop()
         source = _FromLoop(aiter(frames), loop) if isinstance(frames, AsyncIterable) else frames
-        stream = OpenStream(self._connection, source, maps)
-        # A thread of its own, or many waiting streams would use up the loop's.
-        thread = ThreadPoolExecutor(1, thread_name_prefix="pvpp-stream")
-        try:
-            while result := await loop.run_in_executor(thread, stream.receive):
+        stream = OpenStream(self._connection, source, maps, surface_image)
+        async with _in_a_thread(stream) as receive:
+            try:
+                while result := await receive():
+                    yield result
+            finally:
+                stream.cancel()
+                if isinstance(source, _FromLoop):
+                    source.cancel()
+
+    async def subscribe(
+        self,
+        *,
+        hands: bool = True,
+        maps: bool = False,
+        surface_image: bool = False,
+        reconnect: bool = True,
+    ) -> AsyncGenerator[Result, None]:
+        """As `pvpp.RemoteEstimator.subscribe`."""
+        request = pb.SubscribeRequest(omit_hands=not hands, maps=maps, surface_image=surface_image)
+        async with _in_a_thread(Subscription(self._connection, request, reconnect)) as receive:
+            while result := await receive():
                 yield result
-        finally:
-            stream.cancel()
-            if isinstance(source, _FromLoop):
-                source.cancel()
-            closed = loop.run_in_executor(thread, stream.close)
-            thread.shutdown(wait=False)
-            await closed
 
     async def close(self) -> None:
         self._connection.close()
@@ -72,7 +112,7 @@ class AsyncEstimator:
 
     async def _call(self, method: str, request: bytes) -> Any:
         connection = self._connection
-        call = connection.method(method).future(request, timeout=connection.timeout_seconds)
+        call = connection.start(method, request)
         done: Future[None] = Future()
         done.set_running_or_notify_cancel()
         call.add_done_callback(lambda _: done.set_result(None))
@@ -82,6 +122,23 @@ class AsyncEstimator:
             call.cancel()
         with connection.typed_errors():
             return call.result()
+
+
+@asynccontextmanager
+async def _in_a_thread(
+    call: OpenStream | Subscription,
+) -> AsyncIterator[Callable[[], Awaitable[Result | None]]]:
+    """Yield a function that awaits the next result of `call`, and close `call` afterwards."""
+    loop, results = asyncio.get_running_loop(), call.results()
+    # A thread of its own, or many waiting calls would use up the loop's.
+    thread = ThreadPoolExecutor(1, thread_name_prefix="pvpp-results")
+    try:
+        yield lambda: loop.run_in_executor(thread, next, results, None)
+    finally:
+        call.cancel()
+        closed = loop.run_in_executor(thread, call.close)
+        thread.shutdown(wait=False)
+        await closed
 
 
 class _FromLoop(Iterator[Frame]):

@@ -6,50 +6,93 @@ from collections.abc import Generator, Iterable
 from typing import Any
 
 from pvpp import wire
-from pvpp.connection import DEFAULT_ADDRESS, DEFAULT_TIMEOUT_SECONDS, Connection, OpenStream
+from pvpp.connection import (
+    DEFAULT_ADDRESS,
+    DEFAULT_RECONNECT_SECONDS,
+    DEFAULT_TIMEOUT_SECONDS,
+    Connection,
+)
 from pvpp.estimator import Estimator
 from pvpp.frame import Frame
 from pvpp.results import CropResult, Info, Result
+from pvpp.security import Tls
+from pvpp.streaming import OpenStream
+from pvpp.subscription import Subscription
 from pvpp.v1 import pressure_pb2 as pb
 
 
 def connect(
-    address: str = DEFAULT_ADDRESS, *, timeout_seconds: float | None = DEFAULT_TIMEOUT_SECONDS
-) -> Estimator:
+    address: str = DEFAULT_ADDRESS,
+    *,
+    token: str | None = None,
+    tls: Tls = None,
+    timeout_seconds: float | None = DEFAULT_TIMEOUT_SECONDS,
+    reconnect_seconds: float = DEFAULT_RECONNECT_SECONDS,
+) -> RemoteEstimator:
     """Return an estimator that the server at `address` ("host:port") backs.
 
-    `timeout_seconds` is the deadline of each call, and of each frame's answer in a stream. The
-    connection is made by the first call, and made again if it breaks. Calls can raise
-    `UnavailableError`, `DeadlineExceededError`, `LimitExceededError` and `ServerError`.
+    `tls` is True to trust the public authorities, or the path of a certificate to trust. It is on
+    by default if a `token` would leave this machine. `timeout_seconds` is the deadline of each
+    call, and of each frame's answer in a stream. A stream that loses its server tries for
+    `reconnect_seconds` to carry on.
+
+    The connection is made by the first call. Calls can raise `UnavailableError`,
+    `AuthenticationError`, `DeadlineExceededError`, `LimitExceededError` and `ServerError`.
     """
-    return _RemoteEstimator(Connection(address, timeout_seconds))
+    return RemoteEstimator(Connection(address, token, tls, timeout_seconds, reconnect_seconds))
 
 
-class _RemoteEstimator(Estimator):
+class RemoteEstimator(Estimator):
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     def info(self) -> Info:
         return wire.decode_info(self._call("GetInfo", b"").info)
 
-    def estimate(self, frame: Frame, *, maps: bool = True) -> Result:
-        request = wire.serialize_request(pb.EstimateRequest(omit_maps=not maps), frame)
-        return wire.decode_result(self._call("Estimate", request).result)
+    def estimate(self, frame: Frame, *, maps: bool = True, surface_image: bool = False) -> Result:
+        request = pb.EstimateRequest(omit_maps=not maps, surface_image=surface_image)
+        return wire.decode_result(
+            self._call("Estimate", wire.serialize_request(request, frame)).result
+        )
 
     def estimate_crop(self, frame: Frame) -> CropResult:
         request = wire.serialize_request(pb.EstimateCropRequest(), frame)
         return wire.decode_crop_result(self._call("EstimateCrop", request))
 
     def stream(
-        self, frames: Iterable[Frame], *, maps: bool = True
+        self, frames: Iterable[Frame], *, maps: bool = True, surface_image: bool = False
     ) -> Generator[Result, None, None]:
-        with OpenStream(self._connection, frames, maps) as stream:
-            yield from iter(stream.receive, None)
+        with OpenStream(self._connection, frames, maps, surface_image) as stream:
+            yield from stream.results()
+
+    def subscribe(
+        self,
+        *,
+        hands: bool = True,
+        maps: bool = False,
+        surface_image: bool = False,
+        reconnect: bool = True,
+    ) -> Generator[Result, None, None]:
+        """Yield results from the server's own camera. A slow caller skips moves, and maps.
+
+        Touches that are open already arrive as downs. If the camera or the server goes away, a
+        result with `end_of_stream` lifts the open touches, and results go on when it is back.
+        Without `reconnect`, a lost server raises `UnavailableError` after that result.
+
+        Raises:
+            SourceError: the server has no camera.
+        """
+        request = pb.SubscribeRequest(omit_hands=not hands, maps=maps, surface_image=surface_image)
+        with Subscription(self._connection, request, reconnect) as subscription:
+            yield from subscription.results()
 
     def close(self) -> None:
         self._connection.close()
 
     def _call(self, method: str, request: bytes) -> Any:
-        connection = self._connection
-        with connection.typed_errors():
-            return connection.method(method)(request, timeout=connection.timeout_seconds)
+        call = self._connection.start(method, request)
+        try:
+            with self._connection.typed_errors():
+                return call.result()
+        finally:
+            call.cancel()

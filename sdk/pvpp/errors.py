@@ -13,6 +13,10 @@ class SourceError(PvppError):
     """A picture, folder, video, camera or stream can't be read."""
 
 
+class SurfaceError(PvppError):
+    """A surface can't be calibrated or read, doesn't fit the frames, or is needed and absent."""
+
+
 class BundleError(PvppError):
     """A bundle is missing or damaged, or can't be written."""
 
@@ -27,6 +31,10 @@ class DeviceLostError(BackendError):
 
 class UnavailableError(PvppError):
     """The server can't be reached, or went away."""
+
+
+class AuthenticationError(PvppError):
+    """The server wants a token, or another one."""
 
 
 class DeadlineExceededError(PvppError):

@@ -14,7 +14,8 @@ class Estimator(Closing):
     """Turns frames into pressure. Threads may share one; use it in a `with` block.
 
     A call raises `InvalidFrameError` for a frame that can't be read, and the estimator stays
-    usable. With `maps=False`, hands come without their pressure maps.
+    usable. With `maps=False`, hands come without their pressure maps. `surface_image=True` adds
+    the top-down image, and raises `SurfaceError` if there is no surface.
     """
 
     @abstractmethod
@@ -22,14 +23,17 @@ class Estimator(Closing):
         """Say which weights, backend and precision are running."""
 
     @abstractmethod
-    def estimate(self, frame: Frame, *, maps: bool = True) -> Result:
+    def estimate(self, frame: Frame, *, maps: bool = True, surface_image: bool = False) -> Result:
         """Find the hands in one frame and estimate their pressure. Nothing is remembered."""
 
     @abstractmethod
     def stream(
-        self, frames: Iterable[Frame], *, maps: bool = True
+        self, frames: Iterable[Frame], *, maps: bool = True, surface_image: bool = False
     ) -> Generator[Result, None, None]:
-        """Track hands over `frames`, and yield one result for each, in order."""
+        """Track hands and touches over `frames`, and yield one result for each, in order.
+
+        If touches are open when the stream ends or fails, one more result lifts them first.
+        """
 
     @abstractmethod
     def estimate_crop(self, frame: Frame) -> CropResult:

@@ -21,6 +21,8 @@ MAX_FRAME_SIDE = 32_000
 MAX_FRAME_BYTES = 2**27
 """The most that a file or a frame sent to a server may take; a raw 8K frame fits."""
 
+FRAME_INTERVAL_NS = 1_000_000_000 // 30
+"""How far apart frames without a capture time are taken to be."""
 
 ChannelOrder = Literal["rgb", "bgr"]
 
@@ -132,6 +134,25 @@ class Frame:
         except OSError as error:
             raise InvalidFrameError(f"Can't read {path}: {error.strerror}.") from error
         return cls.encoded(data, capture_time_ns=capture_time_ns)
+
+
+class StreamClock:
+    """Gives a time to each frame of one stream that has none."""
+
+    def __init__(self) -> None:
+        self._time_ns = -FRAME_INTERVAL_NS
+
+    def time_of(self, frame: Frame) -> int:
+        given = require_frame(frame).capture_time_ns
+        self._time_ns = self._time_ns + FRAME_INTERVAL_NS if given is None else given
+        return self._time_ns
+
+
+def interval_ns(earlier_ns: int | None, later_ns: int | None) -> int:
+    """Return the time between two frames. A clock that stands or goes back counts as one frame."""
+    if earlier_ns is None or later_ns is None or later_ns <= earlier_ns:
+        return FRAME_INTERVAL_NS
+    return later_ns - earlier_ns
 
 
 def _wrap(pixels: Any, order: ChannelOrder) -> Image | DeviceImage:

@@ -6,7 +6,7 @@ pixel is (0.5, 0.5).
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -18,6 +18,7 @@ from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE
 
 Side = Literal["left", "right"]
 Finger = Literal["thumb", "index", "middle", "ring", "pinky"]
+Phase = Literal["down", "move", "up"]
 FINGERS: tuple[Finger, ...] = get_args(Finger)
 
 
@@ -57,13 +58,61 @@ class Contact:
 class Peak:
     """A finger's centre of pressure, and the highest pressure under it.
 
-    `finger` is None from `estimate_crop`, which has no landmarks to name it by.
+    `finger` is None from `estimate_crop`, which has no landmarks to name it by. The values in
+    millimetres and newtons are None without a surface.
     """
 
     x: float
     y: float
     pressure_kpa: float
     finger: Finger | None
+    x_mm: float | None = None
+    y_mm: float | None = None
+    area_mm2: float | None = None
+    force_n: float | None = None
+
+
+@dataclass(frozen=True)
+class Touch:
+    """A finger's peak, followed over time, debounced and smoothed.
+
+    The values in millimetres and newtons are None without a surface. An "up" repeats the last.
+    """
+
+    id: int
+    """Stays the same from "down" to "up", as do `hand_id` and `finger`."""
+    hand_id: int
+    finger: Finger
+    phase: Phase
+    x: float
+    y: float
+    pressure_kpa: float
+    x_mm: float | None = None
+    y_mm: float | None = None
+    area_mm2: float | None = None
+    force_n: float | None = None
+
+
+@dataclass(frozen=True)
+class StageTimes:
+    """Where a live frame's time went, from its capture on."""
+
+    wait_ms: float
+    hands_ms: float
+    network_ms: float
+    touches_ms: float
+
+
+@dataclass(frozen=True, eq=False)
+class SurfaceImage:
+    """The pressure on the whole surface from straight above, in square cells of `cell_mm`."""
+
+    cell_mm: float
+    pressure_bins: NDArray[np.uint8] = field(repr=False)
+
+    @cached_property
+    def pressure_kpa(self) -> NDArray[np.float32]:
+        return BIN_PRESSURE_KPA[self.pressure_bins]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +160,20 @@ class Result:
     height: int
     hands: tuple[Hand, ...]
     """At most two, by rising id."""
+    touches: tuple[Touch, ...] = ()
+    """In a stream: every touch that is open, and those that lift now, by rising id."""
+    dropped_frames: int = 0
+    """How many of a camera's frames were passed over since the result before."""
+    end_of_stream: bool = False
+    """Whether this has no frame of its own, and only lifts the touches that were open."""
+    stage_times: StageTimes | None = None
+    """Given for a server's own camera."""
+    surface_image: SurfaceImage | None = None
+    """Given if it was asked for."""
+
+    def without_maps(self) -> Result:
+        hands = tuple(replace(hand, pressure_bins=None) for hand in self.hands)
+        return replace(self, hands=hands, surface_image=None)
 
     def pressure_image(self) -> NDArray[np.float32]:
         """Return all hands' pressure in kPa, height × width. Where boxes overlap, the higher wins.
@@ -130,7 +193,11 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Return all but the maps, as values that JSON can hold."""
-        return {**vars(self), "hands": [hand.to_dict() for hand in self.hands]}
+        return {name: value for name, value in vars(self).items() if name != "surface_image"} | {
+            "hands": [hand.to_dict() for hand in self.hands],
+            "touches": [asdict(touch) for touch in self.touches],
+            "stage_times": asdict(self.stage_times) if self.stage_times else None,
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +229,10 @@ class Info:
     weights_notice: str
     """Says if the weights are distilled, or trained on simulation. Show it beside results."""
     max_frame_pixels: int
+    source: str | None = None
+    """A server's own camera."""
+    surface_width_mm: float | None = None
+    surface_height_mm: float | None = None
 
 
 def _nearest_cells(pixels: int) -> NDArray[np.intp]:

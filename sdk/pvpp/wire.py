@@ -3,21 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import fields
-from typing import TypeAlias
+from functools import cache
+from typing import Any, TypeAlias, TypeVar, get_args
 
 import numpy as np
+from google.protobuf.message import Message
 from numpy.typing import NDArray
 
 from pvpp.errors import InvalidFrameError, ServerError
-from pvpp.frame import MAX_FRAME_BYTES, DeviceImage, Frame, check_size, require_frame
+from pvpp.frame import (
+    MAX_FRAME_BYTES,
+    MAX_FRAME_PIXELS,
+    DeviceImage,
+    Frame,
+    check_size,
+    require_frame,
+)
 from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE
-from pvpp.results import FINGERS, Box, Contact, CropResult, Finger, Hand, Info, Peak, Result
+from pvpp.results import (
+    FINGERS,
+    Box,
+    Contact,
+    CropResult,
+    Finger,
+    Hand,
+    Info,
+    Peak,
+    Phase,
+    Result,
+    StageTimes,
+    SurfaceImage,
+    Touch,
+)
 from pvpp.v1 import pressure_pb2 as pb
 
 FrameRequest: TypeAlias = "pb.EstimateRequest | pb.EstimateStreamRequest | pb.EstimateCropRequest"
 
-_FINGER_OF: dict[int, Finger] = {pb.Finger.Value(f"FINGER_{f.upper()}"): f for f in FINGERS}
+_Value = TypeVar("_Value")
+
+_FINGER_CODES: dict[Finger | None, Any] = {
+    finger: pb.Finger.Value(f"FINGER_{finger or 'unspecified'}".upper())
+    for finger in (*FINGERS, None)
+}
+_PHASE_CODES: dict[Phase, Any] = {
+    phase: pb.Phase.Value(f"PHASE_{phase}".upper()) for phase in get_args(Phase)
+}
+_FINGER_OF = {code: finger for finger, code in _FINGER_CODES.items()}
+_PHASE_OF = {code: phase for phase, code in _PHASE_CODES.items()}
 
 
 def serialize_request(request: FrameRequest, frame: Frame) -> bytes:
@@ -87,27 +119,38 @@ def encode_map(bins: NDArray[np.uint8]) -> pb.PressureMap:
     return pb.PressureMap(run_bins=flat[starts].tobytes(), run_lengths=lengths.tolist())
 
 
-def decode_map(message: pb.PressureMap) -> NDArray[np.uint8]:
-    """Raises `ServerError` if the runs don't make a 448×448 map of valid bins."""
+def decode_map(
+    message: pb.PressureMap, height: int = CROP_SIZE, width: int = CROP_SIZE
+) -> NDArray[np.uint8]:
+    """Raises `ServerError` if the runs don't make a map of that size, of valid bins."""
     bins = np.frombuffer(message.run_bins, np.uint8)
     lengths = np.array(message.run_lengths[:], np.int64)
-    whole = len(bins) == len(lengths) and lengths.sum() == CROP_SIZE**2
+    whole = len(bins) == len(lengths) and 0 < lengths.sum() == height * width <= MAX_FRAME_PIXELS
     if not whole or bins.max() >= len(BIN_PRESSURE_KPA):
         raise ServerError("The server sent a malformed pressure map.")
-    return bins.repeat(lengths).reshape(CROP_SIZE, CROP_SIZE)
+    return bins.repeat(lengths).reshape(height, width)
 
 
 def encode_result(result: Result) -> pb.Result:
-    return pb.Result(**{**vars(result), "hands": map(_encode_hand, result.hands)})
+    times, image = result.stage_times, result.surface_image
+    parts: dict[str, Any] = {
+        "hands": map(_encode_hand, result.hands),
+        "touches": map(_encode_touch, result.touches),
+        "stage_times": vars(times) if times else None,
+        "surface_image": _encode_surface_image(image) if image else None,
+    }
+    return pb.Result(**vars(result) | parts)
 
 
 def decode_result(message: pb.Result) -> Result:
-    return Result(
-        frame_number=message.frame_number,
-        capture_time_ns=message.capture_time_ns,
-        width=message.width,
-        height=message.height,
+    timed, pictured = message.HasField("stage_times"), message.HasField("surface_image")
+    return _decode(
+        Result,
+        message,
         hands=tuple(map(_decode_hand, message.hands)),
+        touches=tuple(map(_decode_touch, message.touches)),
+        stage_times=_decode(StageTimes, message.stage_times) if timed else None,
+        surface_image=_decode_surface_image(message.surface_image) if pictured else None,
     )
 
 
@@ -121,7 +164,7 @@ def encode_crop_result(result: CropResult) -> pb.EstimateCropResponse:
 
 def decode_crop_result(message: pb.EstimateCropResponse) -> CropResult:
     return CropResult(
-        contact=_decode_contact(message.contact),
+        contact=_decode(Contact, message.contact),
         peaks=_decode_peaks(message.peaks),
         pressure_bins=decode_map(message.pressure_map),
     )
@@ -132,7 +175,7 @@ def encode_info(info: Info) -> pb.Info:
 
 
 def decode_info(message: pb.Info) -> Info:
-    return Info(**{field.name: getattr(message, field.name) for field in fields(Info)})
+    return _decode(Info, message)
 
 
 def _encode_hand(hand: Hand) -> pb.Hand:
@@ -154,30 +197,52 @@ def _decode_hand(message: pb.Hand) -> Hand:
         side="left" if message.side == pb.SIDE_LEFT else "right",
         box=Box(box.x0, box.y0, box.x1, box.y1),
         landmarks=np.array([(point.x, point.y) for point in message.landmarks], np.float32),
-        contact=_decode_contact(message.contact),
+        contact=_decode(Contact, message.contact),
         peaks=_decode_peaks(message.peaks),
         pressure_bins=decode_map(message.pressure_map) if has_map else None,
     )
 
 
-def _decode_contact(message: pb.Contact) -> Contact:
-    return Contact(
-        **{finger: getattr(message, finger) for finger in FINGERS},
-        high_force=message.high_force if message.HasField("high_force") else None,
-    )
-
-
 def _encode_peaks(peaks: Iterable[Peak]) -> list[pb.Peak]:
-    return [
-        pb.Peak(
-            x=peak.x,
-            y=peak.y,
-            pressure_kpa=peak.pressure_kpa,
-            finger=f"FINGER_{(peak.finger or 'unspecified').upper()}",
-        )
-        for peak in peaks
-    ]
+    return [pb.Peak(**vars(peak) | {"finger": _FINGER_CODES[peak.finger]}) for peak in peaks]
 
 
 def _decode_peaks(messages: Iterable[pb.Peak]) -> tuple[Peak, ...]:
-    return tuple(Peak(m.x, m.y, m.pressure_kpa, _FINGER_OF.get(m.finger)) for m in messages)
+    return tuple(_decode(Peak, m, finger=_FINGER_OF.get(m.finger)) for m in messages)
+
+
+def _encode_touch(touch: Touch) -> pb.Touch:
+    codes = {"finger": _FINGER_CODES[touch.finger], "phase": _PHASE_CODES[touch.phase]}
+    return pb.Touch(**vars(touch) | codes)
+
+
+def _decode_touch(message: pb.Touch) -> Touch:
+    finger, phase = _FINGER_OF.get(message.finger), _PHASE_OF.get(message.phase)
+    if not finger or not phase:
+        raise ServerError("The server sent a touch with no finger or no phase.")
+    return _decode(Touch, message, finger=finger, phase=phase)
+
+
+def _encode_surface_image(image: SurfaceImage) -> pb.SurfaceImage:
+    height, width = image.pressure_bins.shape
+    runs = encode_map(image.pressure_bins)
+    return pb.SurfaceImage(width=width, height=height, cell_mm=image.cell_mm, pressure_map=runs)
+
+
+def _decode_surface_image(message: pb.SurfaceImage) -> SurfaceImage:
+    bins = decode_map(message.pressure_map, message.height, message.width)
+    return SurfaceImage(message.cell_mm, bins)
+
+
+def _decode(kind: type[_Value], message: Message, **converted: object) -> _Value:
+    """Make a dataclass from the fields of the same names. An absent optional one is None."""
+    for name, optional in _fields(message.DESCRIPTOR):
+        if name not in converted:
+            absent = optional and not message.HasField(name)
+            converted[name] = None if absent else getattr(message, name)
+    return kind(**converted)
+
+
+@cache
+def _fields(descriptor: Any) -> list[tuple[str, bool]]:
+    return [(field.name, field.has_presence) for field in descriptor.fields]

@@ -12,8 +12,7 @@ import pvpp
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp.v1.pressure_pb2_grpc import PressureServiceStub
 from pvpp_bench.latency import frame_by_frame
-from pvpp_runtime.server.server import Server
-from pvpp_runtime.server.service import MAX_CALLS
+from pvpp_runtime.server import Limits, Server
 from tests.support import shared
 from tests.support.commands import program, run
 from tests.support.media import encode, quadrants
@@ -81,8 +80,8 @@ def test_a_call_past_the_limit_is_refused_rather_than_left_waiting(local):
     frame = pvpp.Frame.rgb(quadrants())
     with Server("127.0.0.1:0") as server, pvpp.connect(server.address) as client, ExitStack() as up:
         server.start(local)
-        for _ in range(MAX_CALLS):
+        for _ in range(Limits.streams):
             up.enter_context(frame_by_frame(client))(frame)
         with pytest.raises(pvpp.LimitExceededError):
-            client.estimate(frame)
+            next(client.stream([frame]))
         test_health_says_serving(server.address, "")

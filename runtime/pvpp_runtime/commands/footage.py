@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import sys
 import uuid
 from collections.abc import Iterator
@@ -52,8 +51,7 @@ class SourceFootage:
 
     def takes(self) -> Iterator[Take]:
         if self.guided:
-            frames = itertools.chain.from_iterable(take.frames for take in self.source.takes())
-            moments = capture.prompted(frames, announce)
+            moments = capture.prompted(self.source.frames(), announce)
             yield Take(self.name, (moment.frame for moment in moments))
         elif len(self.source.files) > 1:
             yield from track(self.source.takes(), f"Reading {self.name}", len(self.source.files))

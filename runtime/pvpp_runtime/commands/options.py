@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +20,14 @@ BackendOption = Annotated[
 ]
 PrecisionOption = Annotated[
     str, Option(metavar="NAME", parser=str.lower, help="auto, int8, fp16 or fp32.")
+]
+
+SurfaceOption = Annotated[
+    Path | None, Option(metavar="FILE", help="From pvpp-surface: gives millimetres and newtons.")
+]
+GlassOption = Annotated[bool, Option("--glass", help="Ignore the hands' reflections.")]
+TokenFileOption = Annotated[
+    Path | None, Option(metavar="FILE", help="Holds the server's token. Or set PVPP_TOKEN.")
 ]
 
 CameraOption = Annotated[str, Option(metavar="SOURCE", help="The camera for a guided capture.")]
@@ -50,6 +59,16 @@ def camera_settings(
     if rotate % 90:
         raise typer.BadParameter("it must be 0, 90, 180 or 270.", param_hint="--rotate")
     return CameraSettings(*frame_size(size), fps, focus, exposure, mirror, rotate)
+
+
+def read_token(path: Path | None) -> str | None:
+    """There is no option for the token itself, since other users can read a command line."""
+    if path is None:
+        return os.environ.get("PVPP_TOKEN")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise PvppError(f"{path} isn't UTF-8 text. Save the token as UTF-8.") from None
 
 
 def check_json_path(path: Path | None, option: str) -> None:

@@ -6,18 +6,16 @@ import json
 import logging
 import re
 import sys
-import threading
-from collections import deque
-from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, TextIO
 
 from typer import Argument, Option
 
 import pvpp
-from pvpp import Estimator, Frame, PvppError, Result
+from pvpp import Estimator, PvppError
+from pvpp.security import Tls
 from pvpp_runtime import load
 from pvpp_runtime.commands import options
 from pvpp_runtime.commands.terminal import run_command, stop_on_signal, track
@@ -25,7 +23,9 @@ from pvpp_runtime.decoding import decode
 from pvpp_runtime.estimator import describe
 from pvpp_runtime.files import replacing
 from pvpp_runtime.overlay import draw_overlay
-from pvpp_runtime.sources import CameraSettings, Source, Take, open_source
+from pvpp_runtime.running import Stream, on_surface, run_source
+from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_runtime.surface import Surface
 from pvpp_runtime.writers import open_writer
 
 _log = logging.getLogger(__name__)
@@ -45,6 +45,15 @@ def run(
     overlay: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the results: a picture, video or folder.")
     ] = None,
+    surface: options.SurfaceOption = None,
+    glass: options.GlassOption = False,
+    token_file: options.TokenFileOption = None,
+    tls: Annotated[
+        bool | None, Option(help="Reach the server with TLS, as a token does beyond loopback.")
+    ] = None,
+    tls_ca: Annotated[
+        Path | None, Option(metavar="FILE", help="Use TLS, and trust this certificate.")
+    ] = None,
     backend: options.BackendOption = "auto",
     precision: options.PrecisionOption = "auto",
     size: options.SizeOption = options.DEFAULT_SIZE,
@@ -54,34 +63,57 @@ def run(
     mirror: options.MirrorOption = False,
     rotate: options.RotateOption = 0,
 ) -> None:
-    """Estimate pressure in a source's frames. With no output named, print JSON lines.
+    """Find touches and pressure in a source's frames. With no output named, print JSON lines.
 
     Ctrl-C ends the run and keeps what was written.
 
     Examples:
       pvpp-run pvpp-bundle press.jpg --overlay press.png
       pvpp-run 127.0.0.1:50051 clip.mp4 --jsonl clip.jsonl --overlay drawn.mp4
-      pvpp-run pvpp-bundle 0 --size 1280x720
+      pvpp-run pvpp-bundle 0 --size 1280x720 --surface surface.json
     """
     footage = open_source(
         source, options.camera_settings(size, fps, focus, exposure, mirror, rotate)
     )
+    if calibrated := Surface.open(surface) if surface else None:
+        footage = calibrated.adapt(footage)
     options.check_json_path(jsonl, "--jsonl")
     to_stdout = jsonl == Path("-") or not (jsonl or overlay)
-    _check_outputs([path for path in (None if to_stdout else jsonl, overlay) if path], footage)
+    _check_outputs(
+        [path for path in (None if to_stdout else jsonl, overlay) if path],
+        [*footage.files, *filter(None, [surface, token_file, tls_ca])],
+    )
     total = footage.count_frames()
     frames = with_hands = with_contact = 0
     failure = None
     with ExitStack() as stack:
         draw = overlay and stack.enter_context(open_writer(overlay, one_frame=total == 1))
         lines = sys.stdout if to_stdout else jsonl and _open_lines(jsonl, stack)
-        estimator = stack.enter_context(_open_estimator(target, backend, precision))
+        if Path(target).exists() or not re.fullmatch(r".+:\d+/?", target):
+            local = load(
+                target, backend=backend, precision=precision, surface=calibrated, glass=glass
+            )
+            estimator: Estimator = stack.enter_context(local)
+            stream: Stream = partial(estimator.stream, maps=bool(draw))
+        elif glass:
+            raise PvppError("Give --glass to pvpp-serve, which looks for the hands.")
+        else:
+            estimator = stack.enter_context(
+                _connect(target, token_file, tls_ca or tls, backend, precision)
+            )
+            stream = (
+                on_surface(estimator, calibrated)
+                if calibrated
+                else partial(estimator.stream, maps=bool(draw))
+            )
         notice, stop = estimator.info().weights_notice, stop_on_signal()
-        results = _estimate_all(estimator, footage, stop, maps=bool(draw))
+        results = run_source(stream, footage, stop)
         try:
             for name, frame, result in results if to_stdout else track(results, "Running", total):
                 if lines:
                     print(json.dumps({"source": name, **result.to_dict()}), file=lines, flush=True)
+                if frame is None:
+                    continue
                 if draw:
                     draw(draw_overlay(decode(frame), result, notice), result.capture_time_ns)
                 frames += 1
@@ -98,8 +130,8 @@ def run(
         raise failure
 
 
-def _check_outputs(outputs: list[Path], source: Source) -> None:
-    taken = {path.resolve() for path in source.files}
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    taken = {path.resolve() for path in inputs}
     for path in outputs:
         if path.resolve() in taken:
             raise PvppError(
@@ -112,11 +144,12 @@ def _open_lines(path: Path, stack: ExitStack) -> TextIO:
     return stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8"))
 
 
-def _open_estimator(target: str, backend: str, precision: str) -> Estimator:
-    if Path(target).exists() or not re.fullmatch(r".+:\d+/?", target):
-        return load(target, backend=backend, precision=precision)
+def _connect(
+    target: str, token_file: Path | None, tls: Tls, backend: str, precision: str
+) -> Estimator:
     with ExitStack() as stack:
-        estimator = stack.enter_context(pvpp.connect(target))
+        token = options.read_token(token_file)
+        estimator = stack.enter_context(pvpp.connect(target, token=token, tls=tls))
         info = estimator.info()
         if backend not in ("auto", info.backend) or precision not in ("auto", info.precision):
             raise PvppError(
@@ -125,28 +158,6 @@ def _open_estimator(target: str, backend: str, precision: str) -> Estimator:
         _log.info("%s runs %s", target, describe(info))
         stack.pop_all()
         return estimator
-
-
-def _estimate_all(
-    estimator: Estimator, source: Source, stop: threading.Event, *, maps: bool
-) -> Iterator[tuple[str, Frame, Result]]:
-    """Yield each result with its take's name and its frame, numbered through the whole source."""
-    waiting: deque[Frame] = deque()
-
-    def feed(take: Take) -> Iterator[Frame]:
-        for frame in take.frames:
-            waiting.append(frame)
-            yield frame
-            if stop.is_set():
-                return
-
-    number = 0
-    for take in source.takes():
-        for result in estimator.stream(feed(take), maps=maps):
-            yield take.name, waiting.popleft(), replace(result, frame_number=number)
-            number += 1
-        if stop.is_set():
-            return
 
 
 def main() -> None:

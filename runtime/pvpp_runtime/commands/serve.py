@@ -5,16 +5,21 @@ from __future__ import annotations
 import logging
 import signal
 import threading
-from typing import Annotated
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Literal
 
+import typer
 from typer import Option
 
 from pvpp.connection import DEFAULT_ADDRESS
 from pvpp_runtime import load
 from pvpp_runtime.bundle import DEFAULT_BUNDLE
 from pvpp_runtime.commands import options
-from pvpp_runtime.commands.terminal import run_command
-from pvpp_runtime.server import Server
+from pvpp_runtime.commands.terminal import log_as_json, run_command
+from pvpp_runtime.server import Limits, Security, Server
+from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_runtime.surface import Surface
 
 _log = logging.getLogger(__name__)
 
@@ -24,27 +29,93 @@ def serve(
     listen: Annotated[
         str, Option(metavar="HOST:PORT", help="Where to listen. Port 0 takes any free one.")
     ] = DEFAULT_ADDRESS,
+    source: Annotated[
+        str | None,
+        Option(
+            "--source",
+            metavar="SOURCE",
+            envvar="PVPP_SOURCE",
+            help="A camera for subscribers. A file loops.",
+        ),
+    ] = None,
+    surface: options.SurfaceOption = None,
+    glass: options.GlassOption = False,
     backend: options.BackendOption = "auto",
     precision: options.PrecisionOption = "auto",
+    tls_cert: Annotated[
+        Path | None, Option(metavar="FILE", help="A PEM certificate chain.")
+    ] = None,
+    tls_key: Annotated[Path | None, Option(metavar="FILE", help="Its PEM key.")] = None,
+    token_file: options.TokenFileOption = None,
+    insecure: Annotated[
+        bool, Option("--insecure", help="Listen beyond loopback without TLS and a token.")
+    ] = False,
+    metrics: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics over HTTP.")
+    ] = None,
+    health: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Also answer health checks without TLS.")
+    ] = None,
+    log_format: Annotated[Literal["text", "json"], Option(help="Of standard error.")] = "text",
+    max_streams: Annotated[int, Option(min=1, help="Open streams.")] = Limits.streams,
+    max_queue: Annotated[int, Option(min=1, help="Single frames that wait.")] = Limits.queue,
+    max_subscribers: Annotated[int, Option(min=1, help="Subscribers.")] = Limits.subscribers,
+    size: options.SizeOption = options.DEFAULT_SIZE,
+    fps: options.FpsOption = CameraSettings.fps,
+    focus: options.FocusOption = None,
+    exposure: options.ExposureOption = None,
+    mirror: options.MirrorOption = False,
+    rotate: options.RotateOption = 0,
 ) -> None:
-    """Serve pressure maps, peaks and contact labels over gRPC.
+    """Serve touches, peaks, pressure maps and contact labels over gRPC.
+
+    Clients send their own frames, or subscribe to the camera that --source names.
 
     Examples:
       pvpp-serve
-      pvpp-serve my-bundle --listen 127.0.0.1:6000 --precision fp32
+      pvpp-serve --source 0 --surface surface.json
+      pvpp-serve --listen 0.0.0.0:50051 --tls-cert cert.pem --tls-key key.pem --token-file token
     """
+    if log_format == "json":
+        log_as_json()
+    settings = options.camera_settings(size, fps, focus, exposure, mirror, rotate)
+    if source is None and settings != CameraSettings():
+        raise typer.BadParameter("camera settings apply to --source, not to clients' frames.")
+    calibrated = Surface.open(surface) if surface else None
+    camera = None if source is None else open_source(source, settings)
+    if camera and calibrated:
+        camera = calibrated.adapt(camera)
+    security = Security(tls_cert, tls_key, options.read_token(token_file), insecure)
     stop = threading.Event()
-    server = Server(listen)
-    with load(bundle, backend=backend, precision=precision) as estimator, server:
+    with ExitStack() as stack:
+        server = stack.enter_context(
+            Server(listen, security, Limits(max_streams, max_queue, max_subscribers))
+        )
+        if metrics:
+            _log.info("Metrics at http://%s/metrics", server.serve_metrics(_on_loopback(metrics)))
+        if health:
+            _log.info("Health checks at %s", server.serve_health(_on_loopback(health)))
+        estimator = stack.enter_context(
+            load(bundle, backend=backend, precision=precision, surface=calibrated, glass=glass)
+        )
+        stack.callback(server.close)  # Before the estimator that its calls use.
+        server.start(estimator, camera)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
-        server.start(estimator)
-        _log.info("Listening on %s", server.address)
+        _log.info(
+            "Listening on %s",
+            server.address,
+            extra={"event": "listening", "address": server.address},
+        )
         # A signal that lands on another thread is handled only when this one wakes.
         while not stop.wait(0.1):
             if server.failure:
                 raise server.failure
     _log.info("Stopped")
+
+
+def _on_loopback(listen: str) -> str:
+    return f"127.0.0.1:{listen}" if listen.isdecimal() else listen
 
 
 def main() -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import inspect
+import json
 import logging
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
+from datetime import datetime, timezone
 from typing import TypeVar
 
 import typer
@@ -24,12 +26,40 @@ _LOG_EVERY_SECONDS = 15
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
+class _TextFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        return prefix + super().format(record)
+
+
+class _JsonFormatter(logging.Formatter):
+    _USUAL = frozenset(vars(logging.makeLogRecord({"message": ""})))
+
+    def format(self, record: logging.LogRecord) -> str:
+        moment = datetime.fromtimestamp(record.created, timezone.utc)
+        entry = {
+            "time": moment.isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "message": super().format(record),
+        }
+        extra = {name: value for name, value in vars(record).items() if name not in self._USUAL}
+        return json.dumps(entry | extra, default=str)
+
+
 class _ConsoleHandler(logging.Handler):
     """Prints through the console, which keeps lines clear of a progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        console.print(prefix + self.format(record))
+        console.print(self.format(record), style="red" if record.levelno >= logging.ERROR else None)
+
+
+_handler = _ConsoleHandler()
+_handler.setFormatter(_TextFormatter())
+
+
+def log_as_json() -> None:
+    """From here on, write each entry as one line of JSON, with any `extra` fields."""
+    _handler.setFormatter(_JsonFormatter())
 
 
 def run_command(*commands: Callable[..., None], about: str = "") -> None:
@@ -37,9 +67,9 @@ def run_command(*commands: Callable[..., None], about: str = "") -> None:
 
     With several, the first argument chooses one by its name, and `about` introduces them.
     """
-    for package in ("pvpp_runtime", "pvpp_bench", "pvpp_export", "pvpp_train"):
+    for package in ("pvpp", "pvpp_runtime", "pvpp_bench", "pvpp_export", "pvpp_train"):
         logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [_ConsoleHandler()], False
+        logger.handlers, logger.propagate = [_handler], False
         logger.setLevel(logging.INFO)
 
     def unwrapped(text: str) -> str:
@@ -57,7 +87,7 @@ def run_command(*commands: Callable[..., None], about: str = "") -> None:
     try:
         app()
     except (PvppError, OSError) as error:
-        console.print(f"error: {error}", style="red")
+        logging.getLogger(__name__).error("%s", error)
         sys.exit(1)
 
 

@@ -1,4 +1,4 @@
-"""Follows up to two hands from frame to frame."""
+"""Follows hands from frame to frame."""
 
 from __future__ import annotations
 
@@ -57,8 +57,9 @@ class TrackedHand:
 class HandTracker:
     """The hands of one stream. Its results depend on the frames and their times alone."""
 
-    def __init__(self, models: HandModels) -> None:
+    def __init__(self, models: HandModels, most_hands: int = MAX_HANDS) -> None:
         self._models = models
+        self._most_hands = most_hands
         self._ids = itertools.count()
         self._hands: list[TrackedHand] = []
         self._lost: list[TrackedHand] = []
@@ -76,7 +77,7 @@ class HandTracker:
             or self._frames_since_search >= _SEARCH_EVERY_FRAMES
             or abs(time_ns - self._searched_at_ns) >= _SEARCH_EVERY_NS
         )
-        if due and len(self._hands) < MAX_HANDS:
+        if due and len(self._hands) < self._most_hands:
             self._search(image, time_ns)
         return sorted(self._hands, key=lambda tracked: tracked.id)
 
@@ -94,7 +95,7 @@ class HandTracker:
     def _search(self, image: Image, time_ns: int) -> None:
         self._frames_since_search, self._searched_at_ns = 0, time_ns
         for palm in find_palms(self._models.palm, image):
-            if len(self._hands) == MAX_HANDS:
+            if len(self._hands) == self._most_hands:
                 return
             if any(_on_palm(palm.centre, tracked.landmarks) for tracked in self._hands):
                 continue

@@ -2,33 +2,41 @@
 
 from __future__ import annotations
 
-import ipaddress
 import logging
-import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
+from prometheus_client import start_http_server
 
-from pvpp import DeviceLostError, PvppError
+from pvpp import PvppError, Result
 from pvpp.closing import Closing
+from pvpp.connection import KEEPALIVE_MS, SERVICE
 from pvpp.frame import MAX_FRAME_BYTES
-from pvpp.v1 import pressure_pb2, pressure_pb2_grpc
 from pvpp_runtime.estimator import LocalEstimator
-from pvpp_runtime.server.service import MAX_CALLS, PressureService
+from pvpp_runtime.live.feed import Feed
+from pvpp_runtime.server.address import Address
+from pvpp_runtime.server.admission import Limits
+from pvpp_runtime.server.metrics import Metrics
+from pvpp_runtime.server.security import Security, TokenCheck
+from pvpp_runtime.server.service import PressureService
+from pvpp_runtime.sources import Source
 
 _log = logging.getLogger(__name__)
 
-_THREADS = MAX_CALLS + 16  # So that health checks are answered when the service is full.
-_SERVICE_NAME = pressure_pb2.DESCRIPTOR.services_by_name["PressureService"].full_name
-_GRACE_SECONDS = 1.0
+LIVENESS = "liveness"
+"""A name in the health service that stays SERVING while the camera is away."""
+
+_SPARE_THREADS = 32  # So that health checks and refusals are answered when the service is full.
+_GRACE_SECONDS = 0.7
 _OPTIONS = (
-    ("grpc.max_receive_message_length", MAX_FRAME_BYTES + 1024),
     # gRPC's default lets a second server share the port, and take some of the calls, in silence.
     ("grpc.so_reuseport", 0),
-    # A client that vanishes without a word would hold its stream's place for ever.
+    # A client that vanishes without a word would hold its place for ever.
     ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
 )
 
 
@@ -36,56 +44,111 @@ class Server(Closing):
     """Takes its port when made, so that a clash shows before a bundle is loaded.
 
     Raises:
-        PvppError: `listen` isn't "host:port", or can't be bound. Port 0 takes any free one.
+        PvppError: `listen` isn't "host:port", can't be bound, or is beyond loopback without the
+            `security` for it. Port 0 takes any free one.
     """
 
-    def __init__(self, listen: str) -> None:
-        host, port = _resolve(listen)
-        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="pvpp-call")
+    def __init__(
+        self, listen: str, security: Security | None = None, limits: Limits | None = None
+    ) -> None:
+        address, security = Address.parse(listen), security or Security()
+        if not address.is_loopback and not security.is_complete:
+            if not security.insecure:
+                raise PvppError(
+                    f"Others can reach {listen}, and frames and touches show what people type. "
+                    "Give --tls-cert, --tls-key and --token-file, or, on a network that you "
+                    "trust, --insecure."
+                )
+            _log.warning("%s is beyond loopback, and lacks TLS or a token.", listen)
+        self.failure: Exception | None = None
+        """Set if the GPU is lost, or the camera's loop fails. The owner should close and exit."""
+        self._limits = limits or Limits()
+        self._metrics, self._health = Metrics(), health.HealthServicer()
+        self._closers = ExitStack()
+        refusals = self._metrics.calls.labels("any", "UNAUTHENTICATED")
+        count = sum(vars(self._limits).values()) + _SPARE_THREADS
         self._server = grpc.server(
-            self._threads, options=_OPTIONS, maximum_concurrent_rpcs=_THREADS
+            self._closers.enter_context(ThreadPoolExecutor(count, "pvpp-call")),
+            interceptors=[TokenCheck(security.token, refusals.inc)] if security.token else [],
+            options=(*_OPTIONS, ("grpc.max_receive_message_length", MAX_FRAME_BYTES + 1024)),
+            maximum_concurrent_rpcs=count,
         )
-        self._health = health.HealthServicer()
-        self.failure: DeviceLostError | None = None
-        """Set if the GPU is lost. The owner should then close the server and exit."""
-        try:
-            self.address = f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
-        except RuntimeError as error:
-            raise PvppError(
-                f"Can't listen on {listen}: the port is in use, or the address isn't this "
-                "machine's. Stop the other server, or choose another with --listen."
-            ) from error
-        if not ipaddress.ip_address(host.strip("[]")).is_loopback:
-            _log.warning("Anyone who reaches %s can call it, and frames aren't encrypted.", listen)
+        self.address = self._listen(self._server, address, security.credentials())
+        self._set_serving(False)
 
-    def start(self, estimator: LocalEstimator) -> None:
-        server = self._server
-        service = PressureService(estimator, self._fail)
-        pressure_pb2_grpc.add_PressureServiceServicer_to_server(service, server)
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
-        self._health.set(_SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
-        names = (_SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME)
-        reflection.enable_server_reflection(names, server)
+    def serve_health(self, listen: str) -> str:
+        """Also answer health checks alone, without TLS, which Kubernetes' probes lack."""
+        threads = self._closers.enter_context(ThreadPoolExecutor(4, "pvpp-health"))
+        server = grpc.server(threads, options=_OPTIONS)
+        bound = self._listen(server, Address.parse(listen), None)
+        self._health.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
         server.start()
+        return bound
+
+    def serve_metrics(self, listen: str) -> str:
+        address = Address.parse(listen)
+        try:
+            http, _ = start_http_server(address.port, address.host, self._metrics.registry)
+        except OSError as error:
+            raise address.unusable() from error
+        self._closers.callback(http.server_close)
+        self._closers.callback(http.shutdown)
+        return str(Address(address.host, http.server_port))
+
+    def start(self, estimator: LocalEstimator, source: Source | None = None) -> None:
+        """Raises `SourceError` or `SurfaceError` if `source` gives no first frame that fits."""
+        feed = self._closers.enter_context(Feed(estimator, source)) if source else None
+        name = feed.name if feed else None
+        service = PressureService(estimator, name, self._limits, self._metrics, self._fail)
+        self._broadcast = service.broadcast
+        self._closers.callback(service.stop)
+        self._server.add_generic_rpc_handlers([service.handler()])
+        names = (SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME)
+        reflection.enable_server_reflection(names, self._server)
+        self._metrics.watch("pvpp_serving", "1 unless the camera is away", lambda: self._serving)
+        self._health.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
+        self._set_serving(True)
+        self._server.start()
+        if feed:
+            feed.start(self, self._fail)
+
+    def publish(self, result: Result) -> None:
+        if not self._serving:
+            self._set_serving(True)
+        self._broadcast.publish(result)
+        self._metrics.count_live(result)
+
+    def camera_lost(self) -> None:
+        if self._serving:
+            self._metrics.camera_losses.inc()
+            self._set_serving(False)
+        self._broadcast.interrupt()
 
     def close(self) -> None:
-        """Let calls finish for a moment, end the rest with UNAVAILABLE, and free the port."""
+        """Lift open touches, let calls finish for a moment, end the rest, and free the ports."""
         self._health.enter_graceful_shutdown()
-        self._server.stop(_GRACE_SECONDS).wait()
-        self._threads.shutdown()
+        self._closers.close()
 
-    def _fail(self, error: DeviceLostError) -> None:
+    def _listen(
+        self, server: grpc.Server, address: Address, credentials: grpc.ServerCredentials | None
+    ) -> str:
+        try:
+            port = (
+                server.add_secure_port(str(address), credentials)
+                if credentials
+                else server.add_insecure_port(str(address))
+            )
+        except RuntimeError as error:
+            raise address.unusable() from error
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+        self._closers.callback(lambda: server.stop(_GRACE_SECONDS).wait())
+        return str(Address(address.host, port))
+
+    def _set_serving(self, serving: bool) -> None:
+        self._serving, statuses = serving, health_pb2.HealthCheckResponse
+        for name in (health.OVERALL_HEALTH, SERVICE.full_name):
+            self._health.set(name, statuses.SERVING if serving else statuses.NOT_SERVING)
+
+    def _fail(self, error: Exception) -> None:
         self.failure = error
         self._health.enter_graceful_shutdown()
-
-
-def _resolve(listen: str) -> tuple[str, int]:
-    """Choose one address. Given a name with two, gRPC is content to bind either."""
-    host, _, port = listen.rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 65535:
-        raise PvppError(f"Can't listen on {listen!r}: give HOST:PORT, such as 127.0.0.1:50051.")
-    try:
-        family, *_, address = min(socket.getaddrinfo(host.strip("[]"), None))
-    except (OSError, UnicodeError) as error:
-        raise PvppError(f"Can't listen on {listen}: {host} is not a known host.") from error
-    return (f"[{address[0]}]" if family == socket.AF_INET6 else str(address[0])), int(port)

@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Generator
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,6 +15,8 @@ import numpy as np
 from pvpp import Frame, SourceError
 
 _log = logging.getLogger(__name__)
+
+DEVICES = Path("/dev")
 
 _V4L2_MANUAL_EXPOSURE = 1
 
@@ -35,6 +38,15 @@ def is_camera(spec: str) -> bool:
     return spec.isdecimal() or spec.startswith(("/dev/video", "/dev/v4l/", "csi://", "gst:"))
 
 
+def device_identity(spec: str) -> str | None:
+    """Return the name that Linux keeps for a USB camera, whatever its index becomes."""
+    device = (DEVICES / f"video{int(spec)}" if spec.isdecimal() else Path(spec)).resolve()
+    links = (
+        link for kind in ("by-id", "by-path") for link in sorted(DEVICES.glob(f"v4l/{kind}/*"))
+    )
+    return next((str(link) for link in links if link.resolve() == device), None)
+
+
 def camera_frames(spec: str, name: str, settings: CameraSettings) -> Generator[Frame, None, None]:
     """Yield frames, timed by the monotonic clock, until a pipeline ends."""
     pipeline = gstreamer_pipeline(spec, settings)
@@ -46,8 +58,9 @@ def camera_frames(spec: str, name: str, settings: CameraSettings) -> Generator[F
                 "it, and that you may read it (on Linux, join the `video` group)."
             )
         _log.info(
-            "%s gives %d×%d at %.4g FPS",
+            "%s gives %s at %d×%d and %.4g FPS",
             name,
+            _format_name(int(capture.get(cv2.CAP_PROP_FOURCC))),
             capture.get(cv2.CAP_PROP_FRAME_WIDTH),
             capture.get(cv2.CAP_PROP_FRAME_HEIGHT),
             capture.get(cv2.CAP_PROP_FPS),
@@ -77,6 +90,11 @@ def gstreamer_pipeline(spec: str, settings: CameraSettings) -> str | None:
     if "appsink" in source:
         return source
     return f"{source} ! videoconvert ! video/x-raw,format=BGR ! appsink max-buffers=1"
+
+
+def _format_name(code: int) -> str:
+    letters = (code % 2**32).to_bytes(4, "little").decode("latin-1").strip()
+    return letters if letters.isascii() and letters.isalnum() else "its own format"
 
 
 def _open_pipeline(pipeline: str) -> cv2.VideoCapture:

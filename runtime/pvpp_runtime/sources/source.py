@@ -13,7 +13,8 @@ import numpy as np
 from pvpp import Frame, InvalidFrameError, SourceError
 from pvpp.frame import Image
 from pvpp_runtime.decoding import decode
-from pvpp_runtime.sources.camera import CameraSettings, camera_frames, is_camera
+from pvpp_runtime.sources import camera
+from pvpp_runtime.sources.camera import CameraSettings, is_camera
 from pvpp_runtime.sources.video import count_frames, video_frames
 
 PICTURE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
@@ -52,6 +53,18 @@ class Source:
     def is_live(self) -> bool:
         return not self.files
 
+    @property
+    def is_realtime(self) -> bool:
+        """Whether it makes frames at its own pace. The URL of a video file doesn't."""
+        path = re.split("[?#]", self._spec)[0].lower()
+        is_file = self._spec.startswith("http") and path.endswith(tuple(VIDEO_SUFFIXES))
+        return self.is_live and not is_file
+
+    @property
+    def device(self) -> str | None:
+        """What tells this camera from the machine's others, where that is known."""
+        return self._spec if self._spec.startswith((f"{camera.DEVICES}/v4l/", "csi://")) else None
+
     def count_frames(self) -> int | None:
         counts = [1 if is_picture(path) else count_frames(path) for path in self.files]
         return sum(filter(None, counts)) if counts and all(counts) else None
@@ -61,8 +74,8 @@ class Source:
         `SourceError`, which names the file."""
         if self.is_live:
             live = (
-                camera_frames(self._spec, self.name, self.settings)
-                if is_camera(self._spec)
+                camera.camera_frames(self._spec, self.name, self.settings)
+                if self.device or is_camera(self._spec)
                 else video_frames(self._spec, self.name)
             )
             yield Take(self.name, self._oriented(self.name, live))
@@ -70,6 +83,11 @@ class Source:
             name = SAMPLE if path == _SAMPLE_CLIP else str(path)
             frames = _picture(path) if is_picture(path) else video_frames(path, name)
             yield Take(name, self._oriented(name, frames))
+
+    def frames(self) -> Iterator[Frame]:
+        """Yield the frames of all the takes, one after another."""
+        for take in self.takes():
+            yield from take.frames
 
     def _oriented(self, name: str, frames: Iterable[Frame]) -> Generator[Frame, None, None]:
         try:
@@ -90,7 +108,8 @@ def open_source(spec: str | Path, settings: CameraSettings | None = None) -> Sou
     if spec == SAMPLE:
         return Source(SAMPLE, (_SAMPLE_CLIP,), settings, SAMPLE)
     if isinstance(spec, str) and (is_camera(text) or "://" in text):
-        return Source(_public_name(text), (), settings, text)
+        identity = camera.device_identity(text) if is_camera(text) and ":" not in text else None
+        return Source(_public_name(text), (), settings, identity or text)
     if not text or not (path.is_file() or path.is_dir()):
         raise SourceError(
             f"There is no file or folder {text!r}. A source is a picture, a video, a folder of "

@@ -24,19 +24,21 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16pvpp/v1/pressure.proto\x12\x07pvpp.v1\"]\n\x08RawImage\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12$\n\x06\x66ormat\x18\x03 \x01(\x0e\x32\x14.pvpp.v1.PixelFormat\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"w\n\x05\x46rame\x12 \n\x03raw\x18\x01 \x01(\x0b\x32\x11.pvpp.v1.RawImageH\x00\x12\x11\n\x07\x65ncoded\x18\x02 \x01(\x0cH\x00\x12\x1c\n\x0f\x63\x61pture_time_ns\x18\x03 \x01(\x03H\x01\x88\x01\x01\x42\x07\n\x05imageB\x12\n\x10_capture_time_ns\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\"5\n\x03\x42ox\x12\n\n\x02x0\x18\x01 \x01(\r\x12\n\n\x02y0\x18\x02 \x01(\r\x12\n\n\x02x1\x18\x03 \x01(\r\x12\n\n\x02y1\x18\x04 \x01(\r\"4\n\x0bPressureMap\x12\x10\n\x08run_bins\x18\x01 \x01(\x0c\x12\x13\n\x0brun_lengths\x18\x02 \x03(\r\"|\n\x07\x43ontact\x12\r\n\x05thumb\x18\x01 \x01(\x02\x12\r\n\x05index\x18\x02 \x01(\x02\x12\x0e\n\x06middle\x18\x03 \x01(\x02\x12\x0c\n\x04ring\x18\x04 \x01(\x02\x12\r\n\x05pinky\x18\x05 \x01(\x02\x12\x17\n\nhigh_force\x18\x06 \x01(\x02H\x00\x88\x01\x01\x42\r\n\x0b_high_force\"S\n\x04Peak\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\x12\x14\n\x0cpressure_kpa\x18\x03 \x01(\x02\x12\x1f\n\x06\x66inger\x18\x04 \x01(\x0e\x32\x0f.pvpp.v1.Finger\"\xda\x01\n\x04Hand\x12\n\n\x02id\x18\x01 \x01(\r\x12\x1b\n\x04side\x18\x02 \x01(\x0e\x32\r.pvpp.v1.Side\x12\x19\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0c.pvpp.v1.Box\x12!\n\tlandmarks\x18\x04 \x03(\x0b\x32\x0e.pvpp.v1.Point\x12*\n\x0cpressure_map\x18\x05 \x01(\x0b\x32\x14.pvpp.v1.PressureMap\x12!\n\x07\x63ontact\x18\x06 \x01(\x0b\x32\x10.pvpp.v1.Contact\x12\x1c\n\x05peaks\x18\x07 \x03(\x0b\x32\r.pvpp.v1.Peak\"t\n\x06Result\x12\x14\n\x0c\x66rame_number\x18\x01 \x01(\x04\x12\x17\n\x0f\x63\x61pture_time_ns\x18\x02 \x01(\x03\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\x12\x1c\n\x05hands\x18\x05 \x03(\x0b\x32\r.pvpp.v1.Hand\"\xa6\x01\n\x04Info\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x02 \x01(\t\x12\x11\n\tprecision\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0f\n\x07weights\x18\x05 \x01(\t\x12\x16\n\x0eweights_sha256\x18\x06 \x01(\t\x12\x18\n\x10max_frame_pixels\x18\x07 \x01(\x04\x12\x16\n\x0eweights_notice\x18\x08 \x01(\t\"\x10\n\x0eGetInfoRequest\".\n\x0fGetInfoResponse\x12\x1b\n\x04info\x18\x01 \x01(\x0b\x32\r.pvpp.v1.Info\"C\n\x0f\x45stimateRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x11\n\tomit_maps\x18\x02 \x01(\x08\"3\n\x10\x45stimateResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\"I\n\x15\x45stimateStreamRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x11\n\tomit_maps\x18\x02 \x01(\x08\"9\n\x16\x45stimateStreamResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\"4\n\x13\x45stimateCropRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\"\x83\x01\n\x14\x45stimateCropResponse\x12*\n\x0cpressure_map\x18\x01 \x01(\x0b\x32\x14.pvpp.v1.PressureMap\x12!\n\x07\x63ontact\x18\x02 \x01(\x0b\x32\x10.pvpp.v1.Contact\x12\x1c\n\x05peaks\x18\x03 \x03(\x0b\x32\r.pvpp.v1.Peak*W\n\x0bPixelFormat\x12\x1c\n\x18PIXEL_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10PIXEL_FORMAT_RGB\x10\x01\x12\x14\n\x10PIXEL_FORMAT_BGR\x10\x02*;\n\x04Side\x12\x14\n\x10SIDE_UNSPECIFIED\x10\x00\x12\r\n\tSIDE_LEFT\x10\x01\x12\x0e\n\nSIDE_RIGHT\x10\x02*z\n\x06\x46inger\x12\x16\n\x12\x46INGER_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x46INGER_THUMB\x10\x01\x12\x10\n\x0c\x46INGER_INDEX\x10\x02\x12\x11\n\rFINGER_MIDDLE\x10\x03\x12\x0f\n\x0b\x46INGER_RING\x10\x04\x12\x10\n\x0c\x46INGER_PINKY\x10\x05\x32\xb4\x02\n\x0fPressureService\x12<\n\x07GetInfo\x12\x17.pvpp.v1.GetInfoRequest\x1a\x18.pvpp.v1.GetInfoResponse\x12?\n\x08\x45stimate\x12\x18.pvpp.v1.EstimateRequest\x1a\x19.pvpp.v1.EstimateResponse\x12U\n\x0e\x45stimateStream\x12\x1e.pvpp.v1.EstimateStreamRequest\x1a\x1f.pvpp.v1.EstimateStreamResponse(\x01\x30\x01\x12K\n\x0c\x45stimateCrop\x12\x1c.pvpp.v1.EstimateCropRequest\x1a\x1d.pvpp.v1.EstimateCropResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16pvpp/v1/pressure.proto\x12\x07pvpp.v1\"]\n\x08RawImage\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12$\n\x06\x66ormat\x18\x03 \x01(\x0e\x32\x14.pvpp.v1.PixelFormat\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"w\n\x05\x46rame\x12 \n\x03raw\x18\x01 \x01(\x0b\x32\x11.pvpp.v1.RawImageH\x00\x12\x11\n\x07\x65ncoded\x18\x02 \x01(\x0cH\x00\x12\x1c\n\x0f\x63\x61pture_time_ns\x18\x03 \x01(\x03H\x01\x88\x01\x01\x42\x07\n\x05imageB\x12\n\x10_capture_time_ns\"\x1d\n\x05Point\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\"5\n\x03\x42ox\x12\n\n\x02x0\x18\x01 \x01(\r\x12\n\n\x02y0\x18\x02 \x01(\r\x12\n\n\x02x1\x18\x03 \x01(\r\x12\n\n\x02y1\x18\x04 \x01(\r\"4\n\x0bPressureMap\x12\x10\n\x08run_bins\x18\x01 \x01(\x0c\x12\x13\n\x0brun_lengths\x18\x02 \x03(\r\"|\n\x07\x43ontact\x12\r\n\x05thumb\x18\x01 \x01(\x02\x12\r\n\x05index\x18\x02 \x01(\x02\x12\x0e\n\x06middle\x18\x03 \x01(\x02\x12\x0c\n\x04ring\x18\x04 \x01(\x02\x12\r\n\x05pinky\x18\x05 \x01(\x02\x12\x17\n\nhigh_force\x18\x06 \x01(\x02H\x00\x88\x01\x01\x42\r\n\x0b_high_force\"\xd1\x01\n\x04Peak\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\x12\x14\n\x0cpressure_kpa\x18\x03 \x01(\x02\x12\x1f\n\x06\x66inger\x18\x04 \x01(\x0e\x32\x0f.pvpp.v1.Finger\x12\x11\n\x04x_mm\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04y_mm\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\x08\x61rea_mm2\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07\x66orce_n\x18\x08 \x01(\x01H\x03\x88\x01\x01\x42\x07\n\x05_x_mmB\x07\n\x05_y_mmB\x0b\n\t_area_mm2B\n\n\x08_force_n\"\x8e\x02\n\x05Touch\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0f\n\x07hand_id\x18\x02 \x01(\r\x12\x1f\n\x06\x66inger\x18\x03 \x01(\x0e\x32\x0f.pvpp.v1.Finger\x12\x1d\n\x05phase\x18\x04 \x01(\x0e\x32\x0e.pvpp.v1.Phase\x12\t\n\x01x\x18\x05 \x01(\x01\x12\t\n\x01y\x18\x06 \x01(\x01\x12\x14\n\x0cpressure_kpa\x18\x07 \x01(\x01\x12\x11\n\x04x_mm\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04y_mm\x18\t \x01(\x01H\x01\x88\x01\x01\x12\x15\n\x08\x61rea_mm2\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07\x66orce_n\x18\x0b \x01(\x01H\x03\x88\x01\x01\x42\x07\n\x05_x_mmB\x07\n\x05_y_mmB\x0b\n\t_area_mm2B\n\n\x08_force_n\"j\n\x0cSurfaceImage\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12\x0f\n\x07\x63\x65ll_mm\x18\x03 \x01(\x01\x12*\n\x0cpressure_map\x18\x04 \x01(\x0b\x32\x14.pvpp.v1.PressureMap\"W\n\nStageTimes\x12\x0f\n\x07wait_ms\x18\x01 \x01(\x01\x12\x10\n\x08hands_ms\x18\x02 \x01(\x01\x12\x12\n\nnetwork_ms\x18\x03 \x01(\x01\x12\x12\n\ntouches_ms\x18\x04 \x01(\x01\"\xda\x01\n\x04Hand\x12\n\n\x02id\x18\x01 \x01(\r\x12\x1b\n\x04side\x18\x02 \x01(\x0e\x32\r.pvpp.v1.Side\x12\x19\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x0c.pvpp.v1.Box\x12!\n\tlandmarks\x18\x04 \x03(\x0b\x32\x0e.pvpp.v1.Point\x12*\n\x0cpressure_map\x18\x05 \x01(\x0b\x32\x14.pvpp.v1.PressureMap\x12!\n\x07\x63ontact\x18\x06 \x01(\x0b\x32\x10.pvpp.v1.Contact\x12\x1c\n\x05peaks\x18\x07 \x03(\x0b\x32\r.pvpp.v1.Peak\"\x9c\x02\n\x06Result\x12\x14\n\x0c\x66rame_number\x18\x01 \x01(\x04\x12\x17\n\x0f\x63\x61pture_time_ns\x18\x02 \x01(\x03\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\x12\x1c\n\x05hands\x18\x05 \x03(\x0b\x32\r.pvpp.v1.Hand\x12\x1f\n\x07touches\x18\x06 \x03(\x0b\x32\x0e.pvpp.v1.Touch\x12\x16\n\x0e\x64ropped_frames\x18\x07 \x01(\x04\x12\x15\n\rend_of_stream\x18\x08 \x01(\x08\x12(\n\x0bstage_times\x18\t \x01(\x0b\x32\x13.pvpp.v1.StageTimes\x12,\n\rsurface_image\x18\n \x01(\x0b\x32\x15.pvpp.v1.SurfaceImage\"\xb0\x02\n\x04Info\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x0f\n\x07\x62\x61\x63kend\x18\x02 \x01(\t\x12\x11\n\tprecision\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x04 \x01(\t\x12\x0f\n\x07weights\x18\x05 \x01(\t\x12\x16\n\x0eweights_sha256\x18\x06 \x01(\t\x12\x18\n\x10max_frame_pixels\x18\x07 \x01(\x04\x12\x16\n\x0eweights_notice\x18\x08 \x01(\t\x12\x13\n\x06source\x18\t \x01(\tH\x00\x88\x01\x01\x12\x1d\n\x10surface_width_mm\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x11surface_height_mm\x18\x0b \x01(\x01H\x02\x88\x01\x01\x42\t\n\x07_sourceB\x13\n\x11_surface_width_mmB\x14\n\x12_surface_height_mm\"\x10\n\x0eGetInfoRequest\".\n\x0fGetInfoResponse\x12\x1b\n\x04info\x18\x01 \x01(\x0b\x32\r.pvpp.v1.Info\"Z\n\x0f\x45stimateRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x11\n\tomit_maps\x18\x02 \x01(\x08\x12\x15\n\rsurface_image\x18\x03 \x01(\x08\"3\n\x10\x45stimateResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\"`\n\x15\x45stimateStreamRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x11\n\tomit_maps\x18\x02 \x01(\x08\x12\x15\n\rsurface_image\x18\x03 \x01(\x08\"9\n\x16\x45stimateStreamResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\"K\n\x10SubscribeRequest\x12\x12\n\nomit_hands\x18\x01 \x01(\x08\x12\x0c\n\x04maps\x18\x02 \x01(\x08\x12\x15\n\rsurface_image\x18\x03 \x01(\x08\"4\n\x11SubscribeResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\"4\n\x13\x45stimateCropRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\"\x83\x01\n\x14\x45stimateCropResponse\x12*\n\x0cpressure_map\x18\x01 \x01(\x0b\x32\x14.pvpp.v1.PressureMap\x12!\n\x07\x63ontact\x18\x02 \x01(\x0b\x32\x10.pvpp.v1.Contact\x12\x1c\n\x05peaks\x18\x03 \x03(\x0b\x32\r.pvpp.v1.Peak*W\n\x0bPixelFormat\x12\x1c\n\x18PIXEL_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10PIXEL_FORMAT_RGB\x10\x01\x12\x14\n\x10PIXEL_FORMAT_BGR\x10\x02*;\n\x04Side\x12\x14\n\x10SIDE_UNSPECIFIED\x10\x00\x12\r\n\tSIDE_LEFT\x10\x01\x12\x0e\n\nSIDE_RIGHT\x10\x02*z\n\x06\x46inger\x12\x16\n\x12\x46INGER_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x46INGER_THUMB\x10\x01\x12\x10\n\x0c\x46INGER_INDEX\x10\x02\x12\x11\n\rFINGER_MIDDLE\x10\x03\x12\x0f\n\x0b\x46INGER_RING\x10\x04\x12\x10\n\x0c\x46INGER_PINKY\x10\x05*L\n\x05Phase\x12\x15\n\x11PHASE_UNSPECIFIED\x10\x00\x12\x0e\n\nPHASE_DOWN\x10\x01\x12\x0e\n\nPHASE_MOVE\x10\x02\x12\x0c\n\x08PHASE_UP\x10\x03\x32\xfa\x02\n\x0fPressureService\x12<\n\x07GetInfo\x12\x17.pvpp.v1.GetInfoRequest\x1a\x18.pvpp.v1.GetInfoResponse\x12?\n\x08\x45stimate\x12\x18.pvpp.v1.EstimateRequest\x1a\x19.pvpp.v1.EstimateResponse\x12U\n\x0e\x45stimateStream\x12\x1e.pvpp.v1.EstimateStreamRequest\x1a\x1f.pvpp.v1.EstimateStreamResponse(\x01\x30\x01\x12K\n\x0c\x45stimateCrop\x12\x1c.pvpp.v1.EstimateCropRequest\x1a\x1d.pvpp.v1.EstimateCropResponse\x12\x44\n\tSubscribe\x12\x19.pvpp.v1.SubscribeRequest\x1a\x1a.pvpp.v1.SubscribeResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pvpp.v1.pressure_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PIXELFORMAT']._serialized_start=1620
-  _globals['_PIXELFORMAT']._serialized_end=1707
-  _globals['_SIDE']._serialized_start=1709
-  _globals['_SIDE']._serialized_end=1768
-  _globals['_FINGER']._serialized_start=1770
-  _globals['_FINGER']._serialized_end=1892
+  _globals['_PIXELFORMAT']._serialized_start=2701
+  _globals['_PIXELFORMAT']._serialized_end=2788
+  _globals['_SIDE']._serialized_start=2790
+  _globals['_SIDE']._serialized_end=2849
+  _globals['_FINGER']._serialized_start=2851
+  _globals['_FINGER']._serialized_end=2973
+  _globals['_PHASE']._serialized_start=2975
+  _globals['_PHASE']._serialized_end=3051
   _globals['_RAWIMAGE']._serialized_start=35
   _globals['_RAWIMAGE']._serialized_end=128
   _globals['_FRAME']._serialized_start=130
@@ -49,30 +51,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PRESSUREMAP']._serialized_end=389
   _globals['_CONTACT']._serialized_start=391
   _globals['_CONTACT']._serialized_end=515
-  _globals['_PEAK']._serialized_start=517
-  _globals['_PEAK']._serialized_end=600
-  _globals['_HAND']._serialized_start=603
-  _globals['_HAND']._serialized_end=821
-  _globals['_RESULT']._serialized_start=823
-  _globals['_RESULT']._serialized_end=939
-  _globals['_INFO']._serialized_start=942
-  _globals['_INFO']._serialized_end=1108
-  _globals['_GETINFOREQUEST']._serialized_start=1110
-  _globals['_GETINFOREQUEST']._serialized_end=1126
-  _globals['_GETINFORESPONSE']._serialized_start=1128
-  _globals['_GETINFORESPONSE']._serialized_end=1174
-  _globals['_ESTIMATEREQUEST']._serialized_start=1176
-  _globals['_ESTIMATEREQUEST']._serialized_end=1243
-  _globals['_ESTIMATERESPONSE']._serialized_start=1245
-  _globals['_ESTIMATERESPONSE']._serialized_end=1296
-  _globals['_ESTIMATESTREAMREQUEST']._serialized_start=1298
-  _globals['_ESTIMATESTREAMREQUEST']._serialized_end=1371
-  _globals['_ESTIMATESTREAMRESPONSE']._serialized_start=1373
-  _globals['_ESTIMATESTREAMRESPONSE']._serialized_end=1430
-  _globals['_ESTIMATECROPREQUEST']._serialized_start=1432
-  _globals['_ESTIMATECROPREQUEST']._serialized_end=1484
-  _globals['_ESTIMATECROPRESPONSE']._serialized_start=1487
-  _globals['_ESTIMATECROPRESPONSE']._serialized_end=1618
-  _globals['_PRESSURESERVICE']._serialized_start=1895
-  _globals['_PRESSURESERVICE']._serialized_end=2203
+  _globals['_PEAK']._serialized_start=518
+  _globals['_PEAK']._serialized_end=727
+  _globals['_TOUCH']._serialized_start=730
+  _globals['_TOUCH']._serialized_end=1000
+  _globals['_SURFACEIMAGE']._serialized_start=1002
+  _globals['_SURFACEIMAGE']._serialized_end=1108
+  _globals['_STAGETIMES']._serialized_start=1110
+  _globals['_STAGETIMES']._serialized_end=1197
+  _globals['_HAND']._serialized_start=1200
+  _globals['_HAND']._serialized_end=1418
+  _globals['_RESULT']._serialized_start=1421
+  _globals['_RESULT']._serialized_end=1705
+  _globals['_INFO']._serialized_start=1708
+  _globals['_INFO']._serialized_end=2012
+  _globals['_GETINFOREQUEST']._serialized_start=2014
+  _globals['_GETINFOREQUEST']._serialized_end=2030
+  _globals['_GETINFORESPONSE']._serialized_start=2032
+  _globals['_GETINFORESPONSE']._serialized_end=2078
+  _globals['_ESTIMATEREQUEST']._serialized_start=2080
+  _globals['_ESTIMATEREQUEST']._serialized_end=2170
+  _globals['_ESTIMATERESPONSE']._serialized_start=2172
+  _globals['_ESTIMATERESPONSE']._serialized_end=2223
+  _globals['_ESTIMATESTREAMREQUEST']._serialized_start=2225
+  _globals['_ESTIMATESTREAMREQUEST']._serialized_end=2321
+  _globals['_ESTIMATESTREAMRESPONSE']._serialized_start=2323
+  _globals['_ESTIMATESTREAMRESPONSE']._serialized_end=2380
+  _globals['_SUBSCRIBEREQUEST']._serialized_start=2382
+  _globals['_SUBSCRIBEREQUEST']._serialized_end=2457
+  _globals['_SUBSCRIBERESPONSE']._serialized_start=2459
+  _globals['_SUBSCRIBERESPONSE']._serialized_end=2511
+  _globals['_ESTIMATECROPREQUEST']._serialized_start=2513
+  _globals['_ESTIMATECROPREQUEST']._serialized_end=2565
+  _globals['_ESTIMATECROPRESPONSE']._serialized_start=2568
+  _globals['_ESTIMATECROPRESPONSE']._serialized_end=2699
+  _globals['_PRESSURESERVICE']._serialized_start=3054
+  _globals['_PRESSURESERVICE']._serialized_end=3432
 # @@protoc_insertion_point(module_scope)

@@ -26,6 +26,13 @@ class Finger(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     FINGER_MIDDLE: _ClassVar[Finger]
     FINGER_RING: _ClassVar[Finger]
     FINGER_PINKY: _ClassVar[Finger]
+
+class Phase(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PHASE_UNSPECIFIED: _ClassVar[Phase]
+    PHASE_DOWN: _ClassVar[Phase]
+    PHASE_MOVE: _ClassVar[Phase]
+    PHASE_UP: _ClassVar[Phase]
 PIXEL_FORMAT_UNSPECIFIED: PixelFormat
 PIXEL_FORMAT_RGB: PixelFormat
 PIXEL_FORMAT_BGR: PixelFormat
@@ -38,6 +45,10 @@ FINGER_INDEX: Finger
 FINGER_MIDDLE: Finger
 FINGER_RING: Finger
 FINGER_PINKY: Finger
+PHASE_UNSPECIFIED: Phase
+PHASE_DOWN: Phase
+PHASE_MOVE: Phase
+PHASE_UP: Phase
 
 class RawImage(_message.Message):
     __slots__ = ("width", "height", "format", "data")
@@ -106,16 +117,74 @@ class Contact(_message.Message):
     def __init__(self, thumb: _Optional[float] = ..., index: _Optional[float] = ..., middle: _Optional[float] = ..., ring: _Optional[float] = ..., pinky: _Optional[float] = ..., high_force: _Optional[float] = ...) -> None: ...
 
 class Peak(_message.Message):
-    __slots__ = ("x", "y", "pressure_kpa", "finger")
+    __slots__ = ("x", "y", "pressure_kpa", "finger", "x_mm", "y_mm", "area_mm2", "force_n")
     X_FIELD_NUMBER: _ClassVar[int]
     Y_FIELD_NUMBER: _ClassVar[int]
     PRESSURE_KPA_FIELD_NUMBER: _ClassVar[int]
     FINGER_FIELD_NUMBER: _ClassVar[int]
+    X_MM_FIELD_NUMBER: _ClassVar[int]
+    Y_MM_FIELD_NUMBER: _ClassVar[int]
+    AREA_MM2_FIELD_NUMBER: _ClassVar[int]
+    FORCE_N_FIELD_NUMBER: _ClassVar[int]
     x: float
     y: float
     pressure_kpa: float
     finger: Finger
-    def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., pressure_kpa: _Optional[float] = ..., finger: _Optional[_Union[Finger, str]] = ...) -> None: ...
+    x_mm: float
+    y_mm: float
+    area_mm2: float
+    force_n: float
+    def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., pressure_kpa: _Optional[float] = ..., finger: _Optional[_Union[Finger, str]] = ..., x_mm: _Optional[float] = ..., y_mm: _Optional[float] = ..., area_mm2: _Optional[float] = ..., force_n: _Optional[float] = ...) -> None: ...
+
+class Touch(_message.Message):
+    __slots__ = ("id", "hand_id", "finger", "phase", "x", "y", "pressure_kpa", "x_mm", "y_mm", "area_mm2", "force_n")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    HAND_ID_FIELD_NUMBER: _ClassVar[int]
+    FINGER_FIELD_NUMBER: _ClassVar[int]
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    X_FIELD_NUMBER: _ClassVar[int]
+    Y_FIELD_NUMBER: _ClassVar[int]
+    PRESSURE_KPA_FIELD_NUMBER: _ClassVar[int]
+    X_MM_FIELD_NUMBER: _ClassVar[int]
+    Y_MM_FIELD_NUMBER: _ClassVar[int]
+    AREA_MM2_FIELD_NUMBER: _ClassVar[int]
+    FORCE_N_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    hand_id: int
+    finger: Finger
+    phase: Phase
+    x: float
+    y: float
+    pressure_kpa: float
+    x_mm: float
+    y_mm: float
+    area_mm2: float
+    force_n: float
+    def __init__(self, id: _Optional[int] = ..., hand_id: _Optional[int] = ..., finger: _Optional[_Union[Finger, str]] = ..., phase: _Optional[_Union[Phase, str]] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., pressure_kpa: _Optional[float] = ..., x_mm: _Optional[float] = ..., y_mm: _Optional[float] = ..., area_mm2: _Optional[float] = ..., force_n: _Optional[float] = ...) -> None: ...
+
+class SurfaceImage(_message.Message):
+    __slots__ = ("width", "height", "cell_mm", "pressure_map")
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    CELL_MM_FIELD_NUMBER: _ClassVar[int]
+    PRESSURE_MAP_FIELD_NUMBER: _ClassVar[int]
+    width: int
+    height: int
+    cell_mm: float
+    pressure_map: PressureMap
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., cell_mm: _Optional[float] = ..., pressure_map: _Optional[_Union[PressureMap, _Mapping]] = ...) -> None: ...
+
+class StageTimes(_message.Message):
+    __slots__ = ("wait_ms", "hands_ms", "network_ms", "touches_ms")
+    WAIT_MS_FIELD_NUMBER: _ClassVar[int]
+    HANDS_MS_FIELD_NUMBER: _ClassVar[int]
+    NETWORK_MS_FIELD_NUMBER: _ClassVar[int]
+    TOUCHES_MS_FIELD_NUMBER: _ClassVar[int]
+    wait_ms: float
+    hands_ms: float
+    network_ms: float
+    touches_ms: float
+    def __init__(self, wait_ms: _Optional[float] = ..., hands_ms: _Optional[float] = ..., network_ms: _Optional[float] = ..., touches_ms: _Optional[float] = ...) -> None: ...
 
 class Hand(_message.Message):
     __slots__ = ("id", "side", "box", "landmarks", "pressure_map", "contact", "peaks")
@@ -136,21 +205,31 @@ class Hand(_message.Message):
     def __init__(self, id: _Optional[int] = ..., side: _Optional[_Union[Side, str]] = ..., box: _Optional[_Union[Box, _Mapping]] = ..., landmarks: _Optional[_Iterable[_Union[Point, _Mapping]]] = ..., pressure_map: _Optional[_Union[PressureMap, _Mapping]] = ..., contact: _Optional[_Union[Contact, _Mapping]] = ..., peaks: _Optional[_Iterable[_Union[Peak, _Mapping]]] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("frame_number", "capture_time_ns", "width", "height", "hands")
+    __slots__ = ("frame_number", "capture_time_ns", "width", "height", "hands", "touches", "dropped_frames", "end_of_stream", "stage_times", "surface_image")
     FRAME_NUMBER_FIELD_NUMBER: _ClassVar[int]
     CAPTURE_TIME_NS_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     HANDS_FIELD_NUMBER: _ClassVar[int]
+    TOUCHES_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    END_OF_STREAM_FIELD_NUMBER: _ClassVar[int]
+    STAGE_TIMES_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
     frame_number: int
     capture_time_ns: int
     width: int
     height: int
     hands: _containers.RepeatedCompositeFieldContainer[Hand]
-    def __init__(self, frame_number: _Optional[int] = ..., capture_time_ns: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., hands: _Optional[_Iterable[_Union[Hand, _Mapping]]] = ...) -> None: ...
+    touches: _containers.RepeatedCompositeFieldContainer[Touch]
+    dropped_frames: int
+    end_of_stream: bool
+    stage_times: StageTimes
+    surface_image: SurfaceImage
+    def __init__(self, frame_number: _Optional[int] = ..., capture_time_ns: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., hands: _Optional[_Iterable[_Union[Hand, _Mapping]]] = ..., touches: _Optional[_Iterable[_Union[Touch, _Mapping]]] = ..., dropped_frames: _Optional[int] = ..., end_of_stream: bool = ..., stage_times: _Optional[_Union[StageTimes, _Mapping]] = ..., surface_image: _Optional[_Union[SurfaceImage, _Mapping]] = ...) -> None: ...
 
 class Info(_message.Message):
-    __slots__ = ("version", "backend", "precision", "device", "weights", "weights_sha256", "max_frame_pixels", "weights_notice")
+    __slots__ = ("version", "backend", "precision", "device", "weights", "weights_sha256", "max_frame_pixels", "weights_notice", "source", "surface_width_mm", "surface_height_mm")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     BACKEND_FIELD_NUMBER: _ClassVar[int]
     PRECISION_FIELD_NUMBER: _ClassVar[int]
@@ -159,6 +238,9 @@ class Info(_message.Message):
     WEIGHTS_SHA256_FIELD_NUMBER: _ClassVar[int]
     MAX_FRAME_PIXELS_FIELD_NUMBER: _ClassVar[int]
     WEIGHTS_NOTICE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_WIDTH_MM_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_HEIGHT_MM_FIELD_NUMBER: _ClassVar[int]
     version: str
     backend: str
     precision: str
@@ -167,7 +249,10 @@ class Info(_message.Message):
     weights_sha256: str
     max_frame_pixels: int
     weights_notice: str
-    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., device: _Optional[str] = ..., weights: _Optional[str] = ..., weights_sha256: _Optional[str] = ..., max_frame_pixels: _Optional[int] = ..., weights_notice: _Optional[str] = ...) -> None: ...
+    source: str
+    surface_width_mm: float
+    surface_height_mm: float
+    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., device: _Optional[str] = ..., weights: _Optional[str] = ..., weights_sha256: _Optional[str] = ..., max_frame_pixels: _Optional[int] = ..., weights_notice: _Optional[str] = ..., source: _Optional[str] = ..., surface_width_mm: _Optional[float] = ..., surface_height_mm: _Optional[float] = ...) -> None: ...
 
 class GetInfoRequest(_message.Message):
     __slots__ = ()
@@ -180,12 +265,14 @@ class GetInfoResponse(_message.Message):
     def __init__(self, info: _Optional[_Union[Info, _Mapping]] = ...) -> None: ...
 
 class EstimateRequest(_message.Message):
-    __slots__ = ("frame", "omit_maps")
+    __slots__ = ("frame", "omit_maps", "surface_image")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
     frame: Frame
     omit_maps: bool
-    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ...) -> None: ...
+    surface_image: bool
+    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ...) -> None: ...
 
 class EstimateResponse(_message.Message):
     __slots__ = ("result",)
@@ -194,14 +281,32 @@ class EstimateResponse(_message.Message):
     def __init__(self, result: _Optional[_Union[Result, _Mapping]] = ...) -> None: ...
 
 class EstimateStreamRequest(_message.Message):
-    __slots__ = ("frame", "omit_maps")
+    __slots__ = ("frame", "omit_maps", "surface_image")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
     frame: Frame
     omit_maps: bool
-    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ...) -> None: ...
+    surface_image: bool
+    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ...) -> None: ...
 
 class EstimateStreamResponse(_message.Message):
+    __slots__ = ("result",)
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    result: Result
+    def __init__(self, result: _Optional[_Union[Result, _Mapping]] = ...) -> None: ...
+
+class SubscribeRequest(_message.Message):
+    __slots__ = ("omit_hands", "maps", "surface_image")
+    OMIT_HANDS_FIELD_NUMBER: _ClassVar[int]
+    MAPS_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    omit_hands: bool
+    maps: bool
+    surface_image: bool
+    def __init__(self, omit_hands: bool = ..., maps: bool = ..., surface_image: bool = ...) -> None: ...
+
+class SubscribeResponse(_message.Message):
     __slots__ = ("result",)
     RESULT_FIELD_NUMBER: _ClassVar[int]
     result: Result

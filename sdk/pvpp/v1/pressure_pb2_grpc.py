@@ -55,6 +55,11 @@ class PressureServiceStub(object):
                 request_serializer=pvpp_dot_v1_dot_pressure__pb2.EstimateCropRequest.SerializeToString,
                 response_deserializer=pvpp_dot_v1_dot_pressure__pb2.EstimateCropResponse.FromString,
                 _registered_method=True)
+        self.Subscribe = channel.unary_stream(
+                '/pvpp.v1.PressureService/Subscribe',
+                request_serializer=pvpp_dot_v1_dot_pressure__pb2.SubscribeRequest.SerializeToString,
+                response_deserializer=pvpp_dot_v1_dot_pressure__pb2.SubscribeResponse.FromString,
+                _registered_method=True)
 
 
 class PressureServiceServicer(object):
@@ -76,7 +81,8 @@ class PressureServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def EstimateStream(self, request_iterator, context):
-        """Tracks hands over a stream's frames, and answers each frame once, in order.
+        """Tracks hands and touches over a stream's frames, and answers each frame once, in order. If
+        touches are open when the stream ends, for whatever reason, one more result lifts them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -84,6 +90,13 @@ class PressureServiceServicer(object):
 
     def EstimateCrop(self, request, context):
         """Runs the network on a picture that is already cropped to one hand.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Subscribe(self, request, context):
+        """Follows the server's own camera. A slow reader is spared moves and maps, but no down or up.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -111,6 +124,11 @@ def add_PressureServiceServicer_to_server(servicer, server):
                     servicer.EstimateCrop,
                     request_deserializer=pvpp_dot_v1_dot_pressure__pb2.EstimateCropRequest.FromString,
                     response_serializer=pvpp_dot_v1_dot_pressure__pb2.EstimateCropResponse.SerializeToString,
+            ),
+            'Subscribe': grpc.unary_stream_rpc_method_handler(
+                    servicer.Subscribe,
+                    request_deserializer=pvpp_dot_v1_dot_pressure__pb2.SubscribeRequest.FromString,
+                    response_serializer=pvpp_dot_v1_dot_pressure__pb2.SubscribeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -222,6 +240,33 @@ class PressureService(object):
             '/pvpp.v1.PressureService/EstimateCrop',
             pvpp_dot_v1_dot_pressure__pb2.EstimateCropRequest.SerializeToString,
             pvpp_dot_v1_dot_pressure__pb2.EstimateCropResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Subscribe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/pvpp.v1.PressureService/Subscribe',
+            pvpp_dot_v1_dot_pressure__pb2.SubscribeRequest.SerializeToString,
+            pvpp_dot_v1_dot_pressure__pb2.SubscribeResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -59,10 +59,9 @@ def record(
     if not opened.is_live and not action:
         _log.warning("A file can't follow the prompts. Name what it shows with --action.")
     stop = stop_on_signal()
-    frames = itertools.chain.from_iterable(take.frames for take in opened.takes())
     session = _new_session(folder)
     try:
-        wanted = itertools.takewhile(lambda _: not stop.is_set(), frames)
+        wanted = itertools.takewhile(lambda _: not stop.is_set(), opened.frames())
         counts = recording.record(wanted, script, session, announce)
     finally:
         if not any(session.iterdir()):

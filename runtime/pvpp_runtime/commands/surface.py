@@ -1,0 +1,218 @@
+"""`pvpp-surface`."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from typer import Argument, Option
+
+from pvpp import Frame, SourceError, SurfaceError
+from pvpp.frame import Image
+from pvpp_runtime.capture import Prompt, prompted
+from pvpp_runtime.commands import options
+from pvpp_runtime.commands.footage import announce
+from pvpp_runtime.commands.terminal import run_command, track
+from pvpp_runtime.decoding import decode
+from pvpp_runtime.sources import CameraSettings, Source, open_source
+from pvpp_runtime.surface import Surface
+from pvpp_runtime.surface import calibrate as fitting
+from pvpp_runtime.surface.board import SQUARE_MM, Paper, View, find_board, write_board
+from pvpp_runtime.surface.file import MAX_SIDE_MM, CameraRecord
+
+_log = logging.getLogger(__name__)
+
+_ABOUT = """Tie the camera to your surface, so that touches come in millimetres and newtons.
+
+Examples:
+  pvpp-surface board
+  pvpp-surface calibrate 0 --area 400x300
+  pvpp-serve --source 0 --surface surface.json
+"""
+_FOR_THE_LENS = (
+    Prompt("Show the board all over the picture, out to its corners, slowly, at many tilts", 20),
+    Prompt("Lay the board flat in the middle of the surface", 6),
+)
+_AT_REST = Prompt("Leave the board still", 2)
+_MAX_SEARCHED_FRAMES = 150
+
+_SourceArgument = Annotated[
+    str, Argument(metavar="SOURCE", help="The camera, or pictures or a video from it.")
+]
+_OutputOption = Annotated[Path, Option("--output", "-o", metavar="FILE", help="What to write.")]
+
+
+def board(
+    output: Annotated[Path, Argument(metavar="[FILE]", help="A PDF or a PNG.")] = Path("board.pdf"),
+    paper: Annotated[Paper, Option(case_sensitive=False, help="The page's size.")] = "a4",
+) -> None:
+    """Write the ChArUco board, to print at 100%.
+
+    Examples:
+      pvpp-surface board --paper letter
+    """
+    if output.suffix.lower() not in (".pdf", ".png"):
+        raise typer.BadParameter(f"{output} must end in .pdf or .png.")
+    if output.exists():
+        raise SurfaceError(f"{output} exists. Name another file.")
+    write_board(output, paper)
+    _log.info("Wrote %s. Print it at 100%%, so that each square is %g mm.", output, SQUARE_MM)
+
+
+def calibrate(
+    source: _SourceArgument = "0",
+    output: _OutputOption = Path("surface.json"),
+    area: Annotated[
+        str | None,
+        Option(metavar="WxH", help="The surface in mm, around the board. Else the board."),
+    ] = None,
+    square_mm: Annotated[
+        float, Option(min=1, max=500, help="A square's side, as it came out of the printer.")
+    ] = SQUARE_MM,
+    lens: Annotated[
+        bool, Option("--lens", help="With a camera: first wave the board, to undistort.")
+    ] = False,
+    size: options.SizeOption = options.DEFAULT_SIZE,
+    fps: options.FpsOption = CameraSettings.fps,
+    focus: options.FocusOption = None,
+    exposure: options.ExposureOption = None,
+    mirror: options.MirrorOption = False,
+    rotate: options.RotateOption = 0,
+) -> None:
+    """Find the printed board on the surface, and write a surface file.
+
+    The board must lie on the surface in the last frame. If it shows in six or more other places
+    before that, the lens's distortion is measured too.
+
+    Examples:
+      pvpp-surface calibrate 0 --area 400x300
+      pvpp-surface calibrate board.jpg -o desk.json
+    """
+    size_mm = _millimetres(area) if area else None
+    _check_output(output)
+    opened = open_source(
+        source, options.camera_settings(size, fps, focus, exposure, mirror, rotate)
+    )
+    views, last = _find_views(_frames_to_search(opened, lens), opened.name)
+    camera = CameraRecord.of(opened, last.width, last.height)
+    surface = fitting.from_board(views, camera, square_mm, size_mm)
+    _log.info("The board fits to %.2f mm RMS.", surface.error_mm)
+    if surface.lens:
+        _log.info("The lens's distortion is corrected (k1 = %.3f).", surface.lens.k1)
+    else:
+        _log.info(
+            "No distortion is corrected: it takes %d views that show some.", fitting.MIN_LENS_VIEWS
+        )
+    _save(surface, output)
+
+
+def corners(
+    source: _SourceArgument,
+    points: Annotated[
+        list[str],
+        Argument(
+            metavar="X,Y X,Y X,Y X,Y", help="In pixels, clockwise from the surface's top left."
+        ),
+    ],
+    area: Annotated[str, Option(metavar="WxH", help="The surface's size in mm.")],
+    output: _OutputOption = Path("surface.json"),
+    size: options.SizeOption = options.DEFAULT_SIZE,
+    fps: options.FpsOption = CameraSettings.fps,
+    focus: options.FocusOption = None,
+    exposure: options.ExposureOption = None,
+    mirror: options.MirrorOption = False,
+    rotate: options.RotateOption = 0,
+) -> None:
+    """Write a surface file from the pixels of a rectangle's four corners, with no board.
+
+    Examples:
+      pvpp-surface corners desk.jpg 410,220 1490,230 1720,900 190,880 --area 400x300
+    """
+    number = r"-?\d{1,6}(?:\.\d+)?"
+    text = " ".join(points)
+    pairs = re.findall(rf"({number})\s*,\s*({number})", text)
+    if len(pairs) != 4 or len(re.findall(number, text)) != 8:
+        raise typer.BadParameter("give four corners, each as X,Y.")
+    size_mm = _millimetres(area)
+    _check_output(output)
+    opened = open_source(
+        source, options.camera_settings(size, fps, focus, exposure, mirror, rotate)
+    )
+    if not (first := next(opened.frames(), None)):
+        raise SourceError(f"{opened.name} has no frame.")
+    image = decode(first)
+    camera = CameraRecord.of(opened, image.width, image.height)
+    _save(fitting.from_corners(np.array(pairs, float), camera, size_mm), output)
+
+
+def _frames_to_search(source: Source, lens: bool) -> Iterator[Frame]:
+    if source.is_realtime:
+        prompts = [*_FOR_THE_LENS, _AT_REST] if lens else [_AT_REST]
+        frames: Iterator[Frame] = (
+            moment.frame for moment in prompted(source.frames(), announce, prompts)
+        )
+        stride = 5
+    else:
+        total = source.count_frames()
+        frames = track(source.frames(), "Looking for the board", total)
+        stride = (total or 0) // _MAX_SEARCHED_FRAMES + 1
+    # The last frame always counts, as it shows where the board ended up.
+    for number, (frame, following) in enumerate(
+        itertools.pairwise(itertools.chain(frames, [None]))
+    ):
+        if frame and (number % stride == 0 or following is None):
+            yield frame
+
+
+def _find_views(frames: Iterable[Frame], name: str) -> tuple[list[View], Image]:
+    views: list[View] = []
+    image: Image | None = None
+    view = None
+    for frame in frames:
+        before, image = image, decode(frame)
+        if before and before.pixels.shape != image.pixels.shape:
+            raise SurfaceError(f"The pictures in {name} differ in size. Use one camera's.")
+        if view := find_board(image):
+            views.append(view)
+    if image and view:
+        return views, image
+    if image and find_board(Image(np.ascontiguousarray(image.pixels[:, ::-1]), image.order)):
+        raise SurfaceError(
+            "The board shows mirrored. Add --mirror, or leave it out if you gave it."
+        )
+    raise SurfaceError(
+        f"The last frame of {name} shows too little of the board. Lay it flat in full view, in "
+        "focus and out of glare; from afar, use a larger --size. `pvpp-surface board` prints one."
+    )
+
+
+def _millimetres(area: str) -> tuple[float, float]:
+    sides = re.fullmatch(r"\s*(\d+\.?\d*)\s*[xX×]\s*(\d+\.?\d*)\s*(mm)?\s*", area)
+    if not sides or not all(10 <= float(side) <= MAX_SIDE_MM for side in sides.group(1, 2)):
+        raise typer.BadParameter(
+            f"give millimetres from 10 to {MAX_SIDE_MM}, like 400x300.", param_hint="--area"
+        )
+    return float(sides[1]), float(sides[2])
+
+
+def _check_output(path: Path) -> None:
+    if path.is_file():
+        try:
+            Surface.open(path)
+        except SurfaceError as error:
+            raise SurfaceError(f"{path} is no surface file, so it won't be overwritten.") from error
+
+
+def _save(surface: Surface, path: Path) -> None:
+    surface.save(path)
+    _log.info("Wrote %s, for %g×%g mm.", path, surface.width_mm, surface.height_mm)
+
+
+def main() -> None:
+    run_command(board, calibrate, corners, about=_ABOUT)

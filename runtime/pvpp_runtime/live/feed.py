@@ -1,0 +1,121 @@
+"""Runs the pipeline on a camera for as long as the server lives, and reopens it when it fails."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Protocol
+
+from pvpp import Frame, Result, SourceError, StageTimes, SurfaceError
+from pvpp.closing import Closing
+from pvpp.connection import pauses
+from pvpp_runtime.estimator import LocalEstimator
+from pvpp_runtime.live.newest import Captured, Newest, paced
+from pvpp_runtime.sources import Source
+from pvpp_runtime.touch import TouchTracker
+
+_log = logging.getLogger(__name__)
+
+
+class Audience(Protocol):
+    def publish(self, result: Result) -> None:
+        """Take a result, with its maps. It must not wait."""
+
+    def camera_lost(self) -> None:
+        """Lift the open touches. The next result means that the camera is back."""
+
+
+class Feed(Closing):
+    """Tries a first frame when made, so that a mistake raises at once. A file plays in a loop."""
+
+    def __init__(self, estimator: LocalEstimator, source: Source) -> None:
+        self._estimator, self._source = estimator, source
+        self._cropper, self._touches = estimator.cropper(), TouchTracker(estimator.surface)
+        self._number = -1
+        self._stopping = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._camera = self._open()
+        try:
+            self._process(self._next())
+        except BaseException:
+            self._camera.close()
+            raise
+        self._touches.forget()
+
+    @property
+    def name(self) -> str:
+        return self._source.name
+
+    def start(self, audience: Audience, on_failure: Callable[[Exception], None]) -> None:
+        """`on_failure` is called for what reopening can't mend, such as a lost GPU."""
+
+        def run() -> None:
+            try:
+                self._run(audience)
+            except Exception as error:
+                on_failure(error)
+
+        self._thread = threading.Thread(target=run, name="pvpp-live")
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._camera.stop()
+        if self._thread:
+            self._thread.join()
+        self._camera.close()
+
+    def _run(self, audience: Audience) -> None:
+        waits, fault = pauses(), None
+        while not self._stopping.is_set():
+            try:
+                audience.publish(self._process(self._next()))
+                if fault:
+                    _log.info("%s is back", self.name, extra={"event": "camera_back"})
+                    waits, fault = pauses(), None
+            except (SourceError, SurfaceError) as error:
+                if self._stopping.is_set():
+                    return
+                if str(error) != fault:
+                    _log.warning("%s Reopening it.", error, extra={"event": "camera_lost"})
+                fault = str(error)
+                audience.camera_lost()
+                self._touches.forget()
+                self._camera.close()
+                if not self._stopping.wait(next(waits)):
+                    self._camera = self._open()
+
+    def _open(self) -> Newest:
+        return Newest(
+            self._source.frames() if self._source.is_realtime else paced(self._looped()), self.name
+        )
+
+    def _looped(self) -> Iterator[Frame]:
+        while (first := next(frames := self._source.frames(), None)) is not None:
+            yield first
+            yield from frames
+
+    def _next(self) -> Captured:
+        if captured := next(self._camera, None):
+            return captured
+        raise SourceError(f"{self.name} has ended.")
+
+    def _process(self, captured: Captured) -> Result:
+        moments = [time.monotonic_ns()]
+        cropped = self._cropper.crop(captured.frame)
+        moments.append(time.monotonic_ns())
+        result = self._estimator.read(cropped, maps=True, surface_image=False)
+        moments.append(time.monotonic_ns())
+        result = self._touches.update(result)
+        moments.append(time.monotonic_ns())
+        starts = [result.capture_time_ns, *moments]
+        times = StageTimes(
+            *((end - start) / 1e6 for start, end in zip(starts, moments, strict=False))
+        )
+        self._number += 1 + captured.dropped
+        return replace(
+            result, frame_number=self._number, dropped_frames=captured.dropped, stage_times=times
+        )

@@ -1,0 +1,92 @@
+"""Reads a source at its own pace, and hands over only its newest frame."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from pvpp import Frame, SourceError
+from pvpp.closing import Closing
+from pvpp.frame import interval_ns
+
+FIRST_FRAME_SECONDS = 15.0
+STALL_SECONDS = 3.0
+"""A source that gives no frame for this long counts as unplugged."""
+
+
+@dataclass(frozen=True)
+class Captured:
+    frame: Frame
+    """Its time is when it arrived, on the monotonic clock."""
+    dropped: int
+    """The frames that it replaced."""
+
+
+class Newest(Closing, Iterator[Captured]):
+    """A thread reads `frames`. If a read hangs, that thread is left behind."""
+
+    def __init__(self, frames: Iterable[Frame], name: str) -> None:
+        self._name = name
+        self._changed = threading.Condition()
+        self._waiting: Captured | None = None
+        self._ending: BaseException | None = None
+        self._due_at = time.monotonic() + FIRST_FRAME_SECONDS
+        self._thread = threading.Thread(
+            target=self._read, args=(frames,), name="pvpp-camera", daemon=True
+        )
+        self._thread.start()
+
+    def __next__(self) -> Captured:
+        """Raises what the source does, or `SourceError` if it stalls."""
+        with self._changed:
+            while not self._waiting:
+                if self._ending:
+                    raise self._ending
+                if (left := self._due_at - time.monotonic()) <= 0:
+                    raise SourceError(f"{self._name} has stopped giving frames.")
+                self._changed.wait(left)
+            captured, self._waiting = self._waiting, None
+            return captured
+
+    def stop(self) -> None:
+        """From any thread, end the iteration."""
+        self._end(StopIteration())
+
+    def close(self) -> None:
+        """Stop, and give the source a moment to be released."""
+        self.stop()
+        self._thread.join(0.3)
+
+    def _read(self, frames: Iterable[Frame]) -> None:
+        try:
+            for frame in frames:
+                timed = replace(frame, capture_time_ns=time.monotonic_ns())
+                with self._changed:
+                    if self._ending:
+                        return
+                    self._waiting = Captured(
+                        timed, self._waiting.dropped + 1 if self._waiting else 0
+                    )
+                    self._due_at = time.monotonic() + STALL_SECONDS
+                    self._changed.notify()
+            self.stop()
+        except Exception as error:
+            self._end(error)
+
+    def _end(self, reason: BaseException) -> None:
+        with self._changed:
+            self._ending = self._ending or reason
+            self._changed.notify()
+
+
+def paced(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Yield recorded frames no sooner than a camera would have."""
+    due, last_ns = time.monotonic(), None
+    for frame in frames:
+        # A gap in a recording isn't a stall, and a slow moment isn't made up for in a rush.
+        due += min(interval_ns(last_ns, frame.capture_time_ns) / 1e9, STALL_SECONDS / 3)
+        due, last_ns = max(due, now := time.monotonic()), frame.capture_time_ns
+        time.sleep(due - now)
+        yield frame

@@ -1,0 +1,81 @@
+"""Hands each live result to every subscriber, encoded once for all that want the same."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from pvpp import LimitExceededError, Result, wire
+from pvpp.mailbox import Mailbox
+from pvpp.v1 import pressure_pb2 as pb
+from pvpp_runtime.surface import Surface, require_surface
+
+
+@dataclass(frozen=True)
+class Wants:
+    hands: bool
+    maps: bool
+    surface_image: bool
+
+
+class Broadcast:
+    def __init__(self, surface: Surface | None, max_subscribers: int) -> None:
+        self._surface, self._max_subscribers = surface, max_subscribers
+        self._lock = threading.Lock()
+        self._mailboxes: set[Mailbox] = set()
+        self._ending: Exception | None = None
+        self._encoding = threading.Lock()
+        self._encode = lru_cache(maxsize=16)(self._encode_anew)
+
+    def __len__(self) -> int:
+        return len(self._mailboxes)
+
+    @contextmanager
+    def subscription(self, wants: Wants) -> Iterator[Mailbox]:
+        """Raises `LimitExceededError`, or `SurfaceError` for an image of no surface."""
+        if wants.surface_image:
+            require_surface(self._surface)
+        mailbox = Mailbox()
+        with self._lock:
+            if len(self._mailboxes) >= self._max_subscribers:
+                raise LimitExceededError(f"It has {self._max_subscribers} subscribers.")
+            self._mailboxes.add(mailbox)
+            if self._ending:
+                mailbox.end(self._ending)
+        try:
+            yield mailbox
+        finally:
+            with self._lock:
+                self._mailboxes.remove(mailbox)
+
+    def encode(self, result: Result, wants: Wants) -> bytes:
+        with self._encoding:  # Subscribers wake together, and all but the first find it done.
+            return self._encode(result, wants)
+
+    def publish(self, result: Result) -> None:
+        with self._lock:
+            for mailbox in self._mailboxes:
+                mailbox.put(result)
+
+    def interrupt(self) -> None:
+        with self._lock:
+            for mailbox in self._mailboxes:
+                mailbox.interrupt()
+
+    def end(self, error: Exception) -> None:
+        with self._lock:
+            self._ending = error
+            for mailbox in self._mailboxes:
+                mailbox.end(error)
+
+    def _encode_anew(self, result: Result, wants: Wants) -> bytes:
+        image = None
+        has_maps = all(hand.pressure_bins is not None for hand in result.hands)
+        if self._surface and wants.surface_image and has_maps:
+            image = self._surface.plane(result.width, result.height).top_down(result.hands)
+        shown = result if wants.maps else result.without_maps()
+        shown = replace(shown, hands=shown.hands if wants.hands else (), surface_image=image)
+        return pb.SubscribeResponse(result=wire.encode_result(shown)).SerializeToString()

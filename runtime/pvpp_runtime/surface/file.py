@@ -1,0 +1,173 @@
+"""A surface file: the geometry, and the camera and settings that it holds for."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Final, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from pvpp import Peak, SurfaceError
+from pvpp_runtime.files import write_whole
+from pvpp_runtime.sources import Source
+from pvpp_runtime.surface.plane import Lens, Plane
+
+FORMAT: Final = "pvpp-surface"
+FORMAT_VERSION = 1
+MAX_SIDE_MM = 10_000
+
+_MAX_BYTES = 2**16
+_SHAPE_TOLERANCE = 0.005
+
+_Row = tuple[float, float, float]
+_Side = Annotated[float, Field(gt=0, le=MAX_SIDE_MM)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class CameraRecord(_Record):
+    name: str
+    device: str | None
+    """What tells it from the machine's other cameras, where that is known."""
+    width: Annotated[int, Field(gt=0)]
+    height: Annotated[int, Field(gt=0)]
+    """Of its frames, after mirror and rotation."""
+    mirror: bool
+    rotate: int
+    focus: float | None
+    exposure: float | None
+
+    @classmethod
+    def of(cls, source: Source, width: int, height: int) -> CameraRecord:
+        settings = source.settings
+        return cls(
+            name=source.name if source.is_live else Path(source.name).name,
+            device=source.device,
+            width=width,
+            height=height,
+            mirror=settings.mirror,
+            rotate=settings.rotate % 360,
+            focus=settings.focus,
+            exposure=settings.exposure,
+        )
+
+
+class LensRecord(_Record):
+    focal_pixels: Annotated[float, Field(gt=0)]
+    centre: tuple[float, float]
+    k1: float
+    k2: float
+
+    def scaled(self, x: float = 1, y: float = 1) -> Lens:
+        (cx, cy), focal = self.centre, self.focal_pixels
+        matrix = np.diag([x, y, 1.0]) @ np.array([[focal, 0, cx], [0, focal, cy], [0, 0, 1]])
+        return Lens(matrix, np.array([self.k1, self.k2]))
+
+
+class _Header(_Record):
+    format: Literal["pvpp-surface"]
+    format_version: int
+
+
+class Surface(_Header):
+    width_mm: _Side
+    height_mm: _Side
+    camera: CameraRecord
+    homography: tuple[_Row, _Row, _Row]
+    """From pixels, less the lens's distortion, to millimetres from the top left corner."""
+    lens: LensRecord | None
+    error_mm: float | None
+    """The RMS error at the board's corners. Four given corners always fit, and have none."""
+
+    @field_validator("homography")
+    @classmethod
+    def _invertible(cls, rows: tuple[_Row, _Row, _Row]) -> tuple[_Row, _Row, _Row]:
+        if not np.linalg.cond(rows) < 1e13:
+            raise ValueError("it has no inverse")
+        return rows
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Surface:
+        """Raises `SurfaceError` if the file is missing, damaged or too new."""
+        remedy = "Make one with pvpp-surface."
+        try:
+            with Path(path).open("rb") as file:
+                data = file.read(_MAX_BYTES + 1)
+            if len(data) > _MAX_BYTES:
+                raise ValueError(f"it is over {_MAX_BYTES // 1024} KiB")
+            content = json.loads(data)
+            if _Header.model_validate(content).format_version > FORMAT_VERSION:
+                raise SurfaceError(f"{path} is from a newer pvpp. Upgrade this one.")
+            return cls.model_validate(content)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = ".".join(map(str, fault["loc"]))
+            raise SurfaceError(
+                f"{path} is no surface file: {where}: {fault['msg']}. {remedy}"
+            ) from error
+        except (OSError, ValueError, RecursionError) as error:
+            raise SurfaceError(
+                f"The surface file {path} can't be read: {error}. {remedy}"
+            ) from error
+
+    def save(self, path: Path) -> None:
+        write_whole(path, self.model_dump_json(indent=2).encode() + b"\n")
+
+    def holds(self, peak: Peak) -> bool:
+        x, y = peak.x_mm, peak.y_mm
+        return (
+            x is not None and y is not None and 0 <= x <= self.width_mm and 0 <= y <= self.height_mm
+        )
+
+    def plane(self, width: int, height: int) -> Plane:
+        """Return the geometry at a frame size. Raises `SurfaceError` for another shape."""
+        x, y = width / self.camera.width, height / self.camera.height
+        if abs(x / y - 1) > _SHAPE_TOLERANCE:
+            raise SurfaceError(
+                f"The surface was calibrated on {self.camera.width}×{self.camera.height} frames, "
+                f"and {width}×{height} is another shape, so it shows another view. Use the same "
+                "shape, or calibrate again."
+            )
+        homography = np.array(self.homography) / (x, y, 1)
+        lens = self.lens.scaled(x, y) if self.lens else None
+        return Plane(self.width_mm, self.height_mm, homography, lens)
+
+    def adapt(self, source: Source) -> Source:
+        """Return `source`, with the recorded focus and exposure where it has none.
+
+        Raises:
+            SurfaceError: it is another camera, or has settings that change the view.
+        """
+        then, settings = self.camera, source.settings
+        if (settings.mirror, settings.rotate % 360) != (then.mirror, then.rotate):
+            mirror = "--mirror" if then.mirror else "no --mirror"
+            raise SurfaceError(
+                f"The surface was calibrated with {mirror} and --rotate {then.rotate}. Give the "
+                "same, or calibrate again."
+            )
+        if then.device and source.device and then.device != source.device:
+            raise SurfaceError(
+                f"The surface was calibrated with {then.device}, and {source.name} is "
+                f"{source.device}. Use that camera, or calibrate again."
+            )
+        if None not in (then.focus, settings.focus) and then.focus != settings.focus:
+            raise SurfaceError(
+                f"The surface was calibrated with --focus {then.focus:g}, and focus changes the "
+                "field of view. Leave it out, or calibrate again."
+            )
+        focus = then.focus if settings.focus is None else settings.focus
+        exposure = then.exposure if settings.exposure is None else settings.exposure
+        return replace(source, settings=replace(settings, focus=focus, exposure=exposure))
+
+
+def require_surface(surface: Surface | None) -> None:
+    if surface is None:
+        raise SurfaceError(
+            "A top-down image needs a surface. Give the estimator one: --surface FILE."
+        )

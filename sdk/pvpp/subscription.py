@@ -1,0 +1,78 @@
+"""A client's subscription to a server's own camera."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Generator
+
+from pvpp import wire
+from pvpp.closing import Closing
+from pvpp.connection import SUBSCRIBED, Connection, pauses
+from pvpp.errors import LimitExceededError, UnavailableError
+from pvpp.mailbox import Mailbox
+from pvpp.results import Result
+from pvpp.touches import with_final_ups
+from pvpp.v1 import pressure_pb2 as pb
+
+_log = logging.getLogger(__name__)
+
+
+class Subscription(Closing):
+    """A thread reads all that arrives, or a slow caller would be fed from the network's buffers."""
+
+    def __init__(
+        self, connection: Connection, request: pb.SubscribeRequest, reconnect: bool
+    ) -> None:
+        self._connection, self._request = connection, request.SerializeToString()
+        self._reconnect = reconnect
+        self._mailbox = Mailbox()
+        self._cancelled = threading.Event()
+        self._call = connection.start("Subscribe", self._request)
+        threading.Thread(target=self._follow, name="pvpp-subscription", daemon=True).start()
+
+    def results(self) -> Generator[Result, None, None]:
+        return with_final_ups(self._mailbox)
+
+    def cancel(self) -> None:
+        """End the subscription from any thread, without waiting."""
+        self._cancelled.set()
+        self._mailbox.end()
+        self._call.cancel()
+
+    def close(self) -> None:
+        self.cancel()
+
+    def _follow(self) -> None:
+        try:
+            self._read_calls()
+        except Exception as error:
+            self._mailbox.end(error)
+        finally:
+            self._call.cancel()
+
+    def _read_calls(self) -> None:
+        waits, admitted = pauses(), False
+        while not self._mailbox.ended:
+            try:
+                with self._connection.typed_errors():
+                    # The server says this much at once, even while its camera is away.
+                    admitted |= any(
+                        key == SUBSCRIBED for key, _ in self._call.initial_metadata() or ()
+                    )
+                    for response in self._call:
+                        self._mailbox.put(wire.decode_result(response.result))
+                        if self._mailbox.ended:
+                            return
+                        waits = pauses()
+                raise UnavailableError("The server ended the subscription.")
+            except (UnavailableError, LimitExceededError) as error:
+                if not (admitted and self._reconnect):
+                    raise
+                self._mailbox.interrupt()
+                if self._cancelled.wait(next(waits)):
+                    return
+                _log.info("%s Reconnecting.", error)
+                self._call = self._connection.start("Subscribe", self._request)
+                if self._cancelled.is_set():
+                    return
