@@ -4,19 +4,31 @@
 #   make -f recipes/demo.mk
 
 WORK ?= build/demo-recipe
-TRAINED := $(WORK)/trained.safetensors
 
-.PHONY: all scenes score
+.PHONY: all scenes package score
 
-all: $(WORK)/demo.safetensors $(WORK)/sample.mp4 score
+all: package score
 
-# The seeds keep the three sets apart. The test set plays no part in training or in any choice.
+# The seeds keep the sets apart. The two test sets play no part in training or in any choice.
 scenes:
 	pvpp-train simulate $(WORK)/test --seed 1000 --scenes 84 --seconds 3 --fps 10
 	pvpp-train simulate $(WORK)/validation --seed 2 --scenes 84 --seconds 3 --fps 3 --size 960x540
 	pvpp-train simulate $(WORK)/training --seed 1 --scenes 2520 --seconds 2.7 --fps 3 --size 960x540
 
-$(TRAINED): | scenes
+$(WORK)/trained.safetensors: | scenes
 	pvpp-train fit $(WORK)/training --validate $(WORK)/validation --encoder compact \
-		--steps 14000 --batch 10 --learning-rate 0.002 --schedule cosine \
+		--steps 14000 --batch 10 --learning-rate 0.0015 --schedule cosine --contact-weight 3 \
 		--crops $(WORK)/crops.db -o $@
+
+$(WORK)/sample.mp4:
+	pvpp-train simulate $@ --seed 3 --scenes 6 --seconds 2.5
+
+package: $(WORK)/trained.safetensors $(WORK)/sample.mp4
+	python recipes/package_demo.py $^
+
+score:
+	pvpp-export --int8 --checkpoint demo -o $(WORK)/bundle
+	pvpp-bench $(WORK)/bundle --precision int8 --data $(WORK)/test --json $(WORK)/report.json
+	python recipes/check_scenes.py $(WORK)/test
+	pvpp-train simulate $(WORK)/touch-test --seed 1001 --scenes 42 --seconds 4
+	python recipes/score_touches.py $(WORK)/bundle $(WORK)/touch-test

@@ -1,6 +1,8 @@
 import lzma
 import os
 import shutil
+import subprocess
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,7 +17,11 @@ from tests.support import shared
 from tests.support.commands import run, serving
 from tests.support.media import write_video
 
-collect_ignore = [] if find_spec("segmentation_models_pytorch") else ["export"]
+collect_ignore = (
+    []
+    if find_spec("segmentation_models_pytorch")
+    else ["export", "live", "train", "runtime/test_surface.py"]
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -24,6 +30,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--bundle", type=Path, help="what `-m gpu` runs, where export isn't installed")
     parser.addoption("--toy-bundle", type=Path, help="a toy bundle that was written elsewhere")
+    parser.addoption("--demo-bundle", type=Path, help="a demo bundle, to save exporting one")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -114,3 +121,22 @@ def standin_bundle(tmp_path_factory, toy_export, standin, short_clip):
     folder = tmp_path_factory.mktemp("export") / "my bundle 手"
     run("pvpp-export", "--int8", "--checkpoint", standin, "--calib", short_clip, "-o", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory, toy_export):
+    """What `make demo` runs once it has installed: its folder, and what it said."""
+    folder = tmp_path_factory.mktemp("demo") / "pvpp demo"
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    script = ["bash", shared.REPOSITORY / "examples/demo.sh", folder]
+    done = subprocess.run(script, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return folder, done.stdout + done.stderr
+
+
+@pytest.fixture(scope="session")
+def demo_bundle(request):
+    return (
+        request.config.getoption("--demo-bundle")
+        or request.getfixturevalue("demo_run")[0] / "bundle"
+    )

@@ -36,7 +36,12 @@ def test_without_maps_there_is_no_pressure_image_rather_than_an_empty_one():
 def test_json_has_the_python_names_less_the_maps():
     line = json.loads(json.dumps(Result(3, 4, 9, 8, (hand_over(Box(0, 1, 9, 8), None),)).to_dict()))
     (hand,) = line.pop("hands")
-    assert line == {"frame_number": 3, "capture_time_ns": 4, "width": 9, "height": 8}
+    frame = {"frame_number": 3, "capture_time_ns": 4, "width": 9, "height": 8}
+    stream = {"touches": [], "dropped_frames": 0, "end_of_stream": False, "stage_times": None}
+    assert line == frame | stream
     assert list(hand) == ["id", "side", "box", "landmarks", "contact", "peaks"]
-    assert hand["peaks"] == [{"x": 1.5, "y": 2.5, "pressure_kpa": 6.0, "finger": "index"}]
+    unmeasured = dict.fromkeys(["x_mm", "y_mm", "area_mm2", "force_n"])
+    assert hand["peaks"] == [
+        {"x": 1.5, "y": 2.5, "pressure_kpa": 6, "finger": "index"} | unmeasured
+    ]
     assert hand["contact"]["high_force"] is None

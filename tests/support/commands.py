@@ -29,10 +29,10 @@ def serving(bundle, *arguments, command=("pvpp-serve",), **options):
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             log = ""
-            while not (listening := re.search(r"Listening on (\S+)", log)):
+            while not (listening := re.search(r"Listening on ([\d.:]+)", log)):
                 log += (said := process.stderr.readline())
                 assert said, log
-            process.address = listening[1]
+            process.address, process.log = listening[1], log
             yield process
         finally:
             process.kill()

@@ -22,10 +22,13 @@ SQUARE_MM = 25.0
 Paper = Literal["a4", "letter"]
 
 _PAPER_MM = {"a4": (297, 210), "letter": (279.4, 215.9)}
-_MARKER_SHARE = 0.76
+_MARKER_SHARE = 0.7
 _PIXELS_PER_MM = 12
 _MIN_CORNERS = 12
 _MIN_LINES = 3
+_MIN_CONTRAST = 15
+_FLAT_SQUARE = 48  # Pixels, in the picture as seen from above.
+_PASSES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,27 +72,58 @@ def write_board(path: Path, paper: Paper) -> None:
 
 
 def find_board(image: Image) -> View | None:
-    """Return the board's corners, if enough of them show to place it by."""
+    """Return the board's corners, if enough of them show to place it by.
+
+    From afar, few markers can be read, and OpenCV gives only the corners beside those. Here they
+    place the whole board, and each corner is then sought in the picture as seen from above.
+    """
     code = cv2.COLOR_RGB2GRAY if image.order == "rgb" else cv2.COLOR_BGR2GRAY
     grey = cv2.cvtColor(image.pixels, code)
-    markers = cv2.aruco.DetectorParameters()
-    # At a distance, a marker stands only a pixel or two clear of the black squares around it.
-    markers.adaptiveThreshWinSizeMax, markers.adaptiveThreshWinSizeStep = 33, 5
-    markers.minMarkerPerimeterRate = 0.015
-    corners = cv2.aruco.CharucoParameters()
-    corners.minMarkers = 1
-    found, ids, _, _ = cv2.aruco.CharucoDetector(_board(), corners, markers).detectBoard(grey)
-    if ids is None or len(ids) < _MIN_CORNERS:
-        return None
-    view = View(tuple(map(int, ids.flat)), _refined(grey, found.reshape(-1, 2)))
-    spread = min(len(set(line)) for line in view.squares.T.tolist())
-    return view if spread >= _MIN_LINES else None
+    squares, pixels = _marker_corners(grey)
+    view = None
+    for _ in range(_PASSES):
+        if len(squares) < _MIN_CORNERS:
+            return None
+        # From the picture to the board, so that outliers are judged in squares.
+        to_squares, _ = cv2.findHomography(pixels, squares, cv2.RANSAC, 0.15)
+        if to_squares is None:
+            return None
+        view = _crossings(grey, to_squares)
+        squares, pixels = view.squares, view.pixels - 0.5
+    spread = min(len(set(line)) for line in squares.T.tolist())
+    return view if len(squares) >= _MIN_CORNERS and spread >= _MIN_LINES else None
 
 
-def _refined(grey: Any, corners: Any) -> Points:
-    """OpenCV's releases differ by half a pixel in where they put a board's corners."""
-    gaps = np.linalg.norm(corners[:, None] - corners, axis=2)
-    reach = max(round(0.12 * float(np.median(np.sort(gaps)[:, 1]))), 2)
-    stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 0.01
-    refined = cv2.cornerSubPix(grey, corners.copy(), (reach, reach), (-1, -1), stop)
-    return np.array(refined.reshape(-1, 2) + 0.5, float)
+def _marker_corners(grey: Any) -> tuple[Points, Points]:
+    """Return the corners of the markers that can be read: in squares, and in OpenCV's pixels."""
+    settings = cv2.aruco.DetectorParameters()
+    settings.adaptiveThreshWinSizeMax, settings.adaptiveThreshWinSizeStep = 33, 6
+    settings.minMarkerPerimeterRate, settings.minMarkerDistanceRate = 0.015, 0.02
+    settings.perspectiveRemovePixelPerCell, settings.perspectiveRemoveIgnoredMarginPerCell = 10, 0.3
+    found, ids, _ = cv2.aruco.ArucoDetector(_board().getDictionary(), settings).detectMarkers(grey)
+    on_board = np.array(_board().getObjPoints())[..., :2]
+    numbers = np.zeros(0, int) if ids is None else ids.ravel()
+    ours = numbers < len(on_board)
+    return on_board[numbers[ours]].reshape(-1, 2), np.reshape(found, (-1, 4, 2))[ours].reshape(
+        -1, 2
+    )
+
+
+def _crossings(grey: Any, to_squares: Any) -> View:
+    """Return the corners at which two dark squares and two light ones meet."""
+    to_flat = np.diag([_FLAT_SQUARE, _FLAT_SQUARE, 1.0]) @ to_squares
+    # Drawn at twice the size and blurred, or a sharp picture's edges would snap to whole pixels.
+    size = [2 * _FLAT_SQUARE * count for count in SQUARES]
+    flat = cv2.pyrDown(cv2.warpPerspective(grey, np.diag([2.0, 2, 1]) @ to_flat, size))
+    every = View(tuple(range((SQUARES[0] - 1) * (SQUARES[1] - 1))), np.zeros(0))
+    expected = (_FLAT_SQUARE * every.squares).astype(np.float32)
+    reach, stop = _FLAT_SQUARE // 8, (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 0.01)
+    found = cv2.cornerSubPix(flat, expected.copy(), (reach, reach), (-1, -1), stop).reshape(-1, 2)
+    diagonals = 0.7 * reach * np.array([(-1, -1), (1, 1), (1, -1), (-1, 1)])
+    columns, rows = (found[:, None] + diagonals).round().astype(int).T
+    shades = flat[rows, columns].astype(int)
+    shades = np.where(every.squares.sum(axis=1) % 2, shades[::-1], shades)  # The dark two first.
+    contrast = shades[2:].min(axis=0) - shades[:2].max(axis=0)
+    clear = (contrast > _MIN_CONTRAST) & (contrast > 0.5 * np.ptp(shades, axis=0))
+    pixels = cv2.perspectiveTransform(found[None], np.linalg.inv(to_flat))[0]
+    return View(tuple(np.flatnonzero(clear).tolist()), np.array(pixels[clear] + 0.5, float))

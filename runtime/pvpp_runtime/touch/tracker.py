@@ -44,7 +44,7 @@ class _Contact:
         self.seen_ns = self.unseen_ns = 0
         self._smoothed = first.peak
         self._names: Counter[Finger | None] = Counter([first.peak.finger])
-        self._position, self._amount = OneEuro(1.2, 25), OneEuro(2, 1)
+        self._position, self._amount = OneEuro(1, brisk=0.13), OneEuro(3, brisk=3)
 
     @property
     def finger(self) -> Finger:

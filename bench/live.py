@@ -1,0 +1,101 @@
+"""Measures a live server: the age of its results, and what subscribers cost it.
+
+Rounds with one subscriber and with 32 take turns. The extra ones are bare gRPC readers in a process
+of their own, at the lowest priority, as they stand in for other machines.
+
+python bench/live.py BUNDLE VIDEO
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import multiprocessing
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import grpc
+import numpy as np
+
+import pvpp
+
+SUBSCRIBERS = 32
+
+
+@contextmanager
+def serving(bundle: str, video: str) -> Iterator[str]:
+    command = [Path(sys.executable).with_name("pvpp-serve"), bundle, "--source", video]
+    with subprocess.Popen(
+        [*command, "--listen", "127.0.0.1:0"], stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            assert server.stderr
+            found = (re.search(r"Listening on (\S+)", line) for line in server.stderr)
+            yield next(filter(None, found))[1]
+        finally:
+            server.kill()
+
+
+def listen(address: str, count: int) -> None:
+    def read(_: int) -> None:
+        channel = grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)])
+        for _ in channel.unary_stream("/pvpp.v1.PressureService/Subscribe")(b""):
+            pass
+
+    os.nice(19)
+    list(ThreadPoolExecutor(count).map(read, range(count)))
+
+
+def watch(address: str, seconds: float) -> np.ndarray:
+    """Return a row for each result: its frame, its capture and its arrival, and the work, in ms."""
+    rows, end = [], time.monotonic() + seconds
+    with pvpp.connect(address) as client, closing(client.subscribe()) as results:
+        for result in itertools.takewhile(lambda _: time.monotonic() < end, results):
+            times = result.stage_times
+            assert times
+            work = times.hands_ms + times.network_ms + times.touches_ms
+            rows.append(
+                (result.frame_number, result.capture_time_ns / 1e6, 1e3 * time.monotonic(), work)
+            )
+    return np.array(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bundle")
+    parser.add_argument("video")
+    parser.add_argument("--seconds", type=float, default=10, help="of a round: the video's length")
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    alone, crowded = [], []
+    with serving(arguments.bundle, arguments.video) as address:
+        for _ in range(arguments.rounds):
+            alone.append(watch(address, arguments.seconds))
+            crowd = multiprocessing.get_context("spawn").Process(
+                target=listen, args=(address, SUBSCRIBERS - 1)
+            )
+            crowd.start()
+            time.sleep(3)
+            crowded.append(watch(address, arguments.seconds))
+            crowd.kill()
+    for count, rounds in ((1, alone), (SUBSCRIBERS, crowded)):
+        frames, captured, arrived, work = np.concatenate(rounds).T
+        rate = len(frames) / arguments.seconds / len(rounds)
+        interval = np.median(np.diff(captured) / np.diff(frames))
+        print(
+            f"{count:2} subscribers: {rate:.1f} results/s, "
+            f"inference {work.mean():.1f} ms, frames {interval:.1f} ms apart, "
+            f"p99 age {np.percentile(arrived - captured, 99):.1f} ms "
+            f"(two inferences and an interval: {2 * work.mean() + interval:.1f})"
+        )
+
+
+if __name__ == "__main__":
+    main()

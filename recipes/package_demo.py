@@ -1,0 +1,37 @@
+"""Shrinks trained weights and a simulated clip, and puts them into the packages.
+
+python recipes/package_demo.py WEIGHTS CLIP
+"""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+import av
+
+from pvpp_export.checkpoint import load_checkpoint, save_checkpoint
+from pvpp_export.named_weights import DEMO_WEIGHTS
+from pvpp_runtime.sources import open_source
+
+
+def main() -> None:
+    weights, clip = map(Path, sys.argv[1:])
+    checkpoint = load_checkpoint(weights)
+    save_checkpoint(
+        DEMO_WEIGHTS, checkpoint.network, simulated=checkpoint.weights.simulated, half=True
+    )
+    (sample,) = open_source("sample").files
+    with av.open(clip) as source, av.open(sample, "w", options={"movflags": "faststart"}) as small:
+        original = source.streams.video[0]
+        stream = small.add_stream("libx264", 30, {"preset": "slow", "crf": "21"})
+        stream.width, stream.height = original.width, original.height
+        stream.codec_context.colorspace = original.codec_context.colorspace
+        for frame in source.decode(original):
+            frame.pict_type = av.video.frame.PictureType.NONE
+            small.mux(stream.encode(frame))
+        small.mux(stream.encode(None))
+
+
+if __name__ == "__main__":
+    main()

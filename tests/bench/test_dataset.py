@@ -1,0 +1,128 @@
+"""ContactLabelDB's layout, written here from its description."""
+
+import json
+import os
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pvpp_bench.accuracy import Tally
+from pvpp_bench.dataset import find_recordings, labelled_frames
+from pvpp_bench.dataset.actions import label_of_action
+from pvpp_bench.dataset.files import DatasetError
+from pvpp_bench.dataset.force import read_force_kpa
+from pvpp_runtime.sources import open_source
+from tests.support.media import encode
+
+ONE_NEWTON_KPA = 640  # On a cell of 1.25 mm squared.
+
+
+@pytest.mark.parametrize(
+    ("action", "label"),
+    [
+        ("index_press_low", [0, 1, 0, 0, 0, 0]),
+        ("index-and-thumb_press_high", [1, 1, 0, 0, 0, 1]),
+        ("index-and-middle slide", [0, 1, 1, 0, 0, -1]),
+        ("fingers-onebyone_high", [1, 1, 1, 1, 1, -1]),
+        ("grasp_all-fingers", [1, 1, 1, 1, 1, -1]),
+        ("grasp_index_low", [1, 1, 0, 0, 0, 0]),
+        ("Pinky_No-Contact", [0, 0, 0, 0, 0, -1]),
+        ("ring_slow_slide", [0, 0, 0, 1, 0, -1]),
+    ],
+)
+def test_an_actions_name_gives_its_label(action, label):
+    assert label_of_action(action).tolist() == label
+
+
+@given(st.integers(2, 5), st.sampled_from(["<f4", ">f8", "<u2", "<i8"]), st.sampled_from("CF"))
+def test_any_pickled_array_of_counts_reads_as_kilopascals(tmp_path_factory, protocol, dtype, order):
+    counts = np.zeros((105, 185), dtype, order)
+    counts[3, 7] = 1736
+    path = tmp_path_factory.mktemp("force") / "00000.pkl"
+    path.write_bytes(pickle.dumps(counts, protocol))
+    kpa = read_force_kpa(path)
+    assert (kpa.shape, kpa[3, 7], kpa.sum()) == ((105, 185), *[pytest.approx(ONE_NEWTON_KPA)] * 2)
+
+
+def test_a_force_file_that_calls_a_function_runs_nothing(tmp_path):
+    """Field case 15."""
+
+    class Calls:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    for content in (Calls(), np.array([[Calls()]]), [1, 2], np.full((2, 2), np.nan)):
+        (tmp_path / "0.pkl").write_bytes(pickle.dumps(content))
+        with pytest.raises(DatasetError, match=r"0\.pkl"):
+            read_force_kpa(tmp_path / "0.pkl")
+    assert not (tmp_path / "ran").exists()
+
+
+def write_recording(folder, counts, homographies):
+    """Two cameras see the sample's first frame, and a sensor lies over it at 5 pixels a cell."""
+    jpeg = encode(next(open_source("sample").frames()).content.pixels, "JPEG")
+    for name in ("camera_A1", "camera_7", "force"):
+        (folder / name).mkdir(parents=True)
+    for number, cells in enumerate(counts):
+        (folder / f"force/{number:05}.pkl").write_bytes(pickle.dumps(cells))
+        for camera in ("A1", "7"):
+            (folder / f"camera_{camera}/{number:05}.jpg").write_bytes(jpeg)
+    poses = {str(n): {"homography": h, "imgpts": None} for n, h in enumerate(homographies)}
+    meta = {
+        "camera_ids": ["A1", 7],
+        "num_frames": len(counts),
+        "timesteps": [1.6e9 + number / 15 for number in range(len(counts))],
+        "is_weak": False,
+        "camera_calibrations": {"A1": poses, "7": poses},
+    }
+    (folder / "meta.json").write_text(json.dumps(meta), encoding="utf-8-sig")
+
+
+def test_a_sensors_reading_lands_where_its_homography_says(tmp_path, local):
+    pressed, faint = np.zeros((2, 105, 185), np.float32)
+    pressed[68:73, 126:131], faint[70, 128] = 100, 1
+    scale = np.diag([5, 5, 1]).tolist()
+    for action in ("index_press_high", "calibration"):
+        write_recording(
+            tmp_path / "train/p01" / action, [pressed, faint, pressed], [scale, scale, None]
+        )
+    recordings = find_recordings(tmp_path)
+    assert [(r.folder.name, r.camera) for r in recordings] == [
+        ("index_press_high", c) for c in ("A1", "7")
+    ]
+    (full,), (too_light,), no_pose = labelled_frames(local.hand_models, recordings[0])
+    assert (full.label.tolist(), too_light.label.tolist(), no_pose) == (
+        [0, 1, 0, 0, 0, 1],
+        [0] * 6,
+        [],
+    )
+    box, weights = full.crop.box, full.pressure_kpa / full.pressure_kpa.sum()
+    rows, columns = np.mgrid[:448, :448] + 0.5
+    x, y = (weights * columns).sum() * box.width / 448, (weights * rows).sum() * box.height / 448
+    assert (box.x0 + x, box.y0 + y) == pytest.approx((640.5, 350.5), abs=0.05)
+    assert full.pressure_kpa.max() == pytest.approx(100 / 1736 * ONE_NEWTON_KPA)
+
+
+def test_an_action_without_a_label_and_a_damaged_meta_file_are_named(tmp_path, local):
+    write_recording(tmp_path / "wave", [np.zeros((105, 185))], [None])
+    with pytest.raises(DatasetError, match="wave gives no label"):
+        list(labelled_frames(local.hand_models, find_recordings(tmp_path)[0]))
+    (tmp_path / "wave/meta.json").write_text('{"camera_ids": ["../up"]}')
+    with pytest.raises(DatasetError, match=r"meta\.json is damaged. In camera_ids"):
+        find_recordings(tmp_path)
+
+
+def test_the_papers_metrics_sum_before_they_divide():
+    tally, empty = Tally(), np.zeros((1, 3), np.uint8)
+    tally.add([np.float32([[10, 20, 0]])], [np.uint8([[5, 0, 3]])])  # 12, 0 and 3 kPa.
+    tally.add([np.float32([[0, 0, 15]])], [empty])
+    tally.add_weak(False, [empty])
+    assert tally.scores().ratios() == {
+        "contact_accuracy": 1 / 2,
+        "contact_iou": 1 / 4,
+        "volumetric_iou": 10 / (12 + 20 + 3 + 15),
+        "weak_contact_accuracy": 1,
+    }

@@ -1,0 +1,167 @@
+"""TLS, the token, and the limits."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import grpc
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pvpp
+from pvpp import Frame, security
+from pvpp_runtime.server import Limits, Security, Server
+from pvpp_runtime.sources import open_source
+from tests.support import scenes
+from tests.support.commands import run, serving
+from tests.support.live import TOKEN, eventually, is_serving, metric, write_secrets
+from tests.support.media import encode
+
+BLANK = Frame.rgb(np.zeros((54, 96, 3), np.uint8))
+
+
+@pytest.fixture(scope="module")
+def guarded(toy_bundle, secrets):
+    files = ("--tls-cert", "cert.pem", "--tls-key", "key.pem", "--token-file", "token")
+    with serving(toy_bundle, *files, "--source", "sample", "--health", "0", cwd=secrets) as process:
+        yield process
+
+
+def calls(client):
+    return (
+        client.info,
+        lambda: client.estimate(BLANK),
+        lambda: client.estimate_crop(BLANK),
+        lambda: next(client.stream([BLANK])),
+        lambda: next(client.subscribe()),
+    )
+
+
+def test_with_the_certificate_and_the_token_every_call_works(guarded, secrets, tmp_path):
+    with pvpp.connect(guarded.address, token=TOKEN, tls=secrets / "cert.pem") as client:
+        assert all(call() for call in calls(client))
+    (tmp_path / "a.png").write_bytes(encode(BLANK.content.pixels))
+    files = ("--tls-ca", "cert.pem", "--token-file", "token")
+    assert run("pvpp-run", guarded.address, tmp_path / "a.png", *files, cwd=secrets).stdout
+
+
+@pytest.mark.parametrize("token", [None, TOKEN[:-1], TOKEN + "0"])
+def test_without_the_token_no_call_does(guarded, secrets, token):
+    with pvpp.connect(guarded.address, token=token, tls=secrets / "cert.pem") as client:
+        for call in calls(client):
+            with pytest.raises(pvpp.AuthenticationError):
+                call()
+
+
+def test_a_client_in_plain_or_with_another_certificate_gets_nowhere(guarded, tmp_path):
+    for tls in (False, True, write_secrets(tmp_path) / "cert.pem"):
+        with (
+            pvpp.connect(guarded.address, token=TOKEN, tls=tls) as client,
+            pytest.raises(pvpp.UnavailableError, match="TLS"),
+        ):
+            client.info()
+
+
+def test_the_health_port_answers_probes_in_plain_and_nothing_else(guarded):
+    address = guarded.log.partition("Health checks at ")[2].split()[0]
+    assert is_serving(address, "pvpp.v1.PressureService")
+    with (
+        pvpp.connect(address, token=TOKEN) as client,
+        pytest.raises(pvpp.ServerError, match="UNIMPLEMENTED"),
+    ):
+        client.info()
+
+
+def test_a_token_leaves_this_machine_only_under_tls_unless_that_is_declined():
+    assert security.channel_credentials("kiosk.example:50051", None, has_token=True)
+    assert not security.channel_credentials("kiosk.example:50051", False, has_token=True)
+    assert not security.channel_credentials("[::1]:50051", None, has_token=True)
+
+
+def test_beyond_loopback_it_takes_both_or_an_explicit_flag(secrets):
+    tls = secrets / "cert.pem", secrets / "key.pem"
+    for partial in (Security(), Security(token=TOKEN), Security(*tls)):
+        with pytest.raises(pvpp.PvppError, match="--insecure"):
+            Server("0.0.0.0:0", partial)
+    for enough in (Security(insecure=True), Security(*tls, TOKEN)):
+        with Server("0.0.0.0:0", enough) as unstarted:
+            assert unstarted.address.startswith("0.0.0.0:")
+
+
+def test_weak_or_mismatched_secrets_are_named(secrets, tmp_path):
+    other = write_secrets(tmp_path)
+    for arguments, cause in [
+        ({"token": ""}, "16 characters"),
+        ({"token": "two words " * 3}, "one word"),
+        ({"certificate": secrets / "cert.pem"}, "both"),
+        ({"certificate": secrets / "cert.pem", "key": other / "key.pem"}, "isn't the key"),
+        ({"certificate": secrets / "key.pem", "key": secrets / "cert.pem"}, "holds no private"),
+    ]:
+        with pytest.raises(pvpp.PvppError, match=cause):
+            Server("127.0.0.1:0", Security(**arguments))
+
+
+@given(st.binary(max_size=60), st.sampled_from(["Estimate", "EstimateCrop", "EstimateStream"]))
+def test_rubbish_is_an_invalid_argument(address, data, method):
+    with grpc.insecure_channel(address) as channel, pytest.raises(grpc.RpcError) as refusal:
+        next(channel.unary_stream(f"/pvpp.v1.PressureService/{method}")(data))
+    assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+def test_a_message_past_the_limit_is_refused(address):
+    with grpc.insecure_channel(address) as channel, pytest.raises(grpc.RpcError) as refusal:
+        channel.unary_unary("/pvpp.v1.PressureService/Estimate")(bytes(129 * 2**20))
+    assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+
+
+def test_a_subscriber_past_the_limit_is_refused_until_one_leaves(local):
+    with (
+        Server("127.0.0.1:0", limits=Limits(subscribers=1)) as server,
+        pvpp.connect(server.address) as client,
+    ):
+        metrics = server.serve_metrics("127.0.0.1:0")
+        server.start(local, open_source("sample"))
+        with closing(client.subscribe()) as only:
+            next(only)
+            with pytest.raises(pvpp.LimitExceededError, match="1 subscribers"):
+                next(client.subscribe())
+        eventually(lambda: metric(metrics, "pvpp_subscribers") == 0)
+        assert next(client.subscribe())
+        assert metric(metrics, "pvpp_calls_total", code="RESOURCE_EXHAUSTED") == 1
+
+
+def test_a_full_queue_refuses_and_expired_requests_are_not_computed(demo, monkeypatch):
+    frame, free, runs, run_network = (
+        Frame.rgb(scenes.holding()[0]),
+        threading.Event(),
+        [],
+        demo.network.run,
+    )
+
+    def blocked(*arguments):
+        runs.append(free)
+        free.wait(30)
+        return run_network(*arguments)
+
+    monkeypatch.setattr(demo.network, "run", blocked)
+    with (
+        Server("127.0.0.1:0", limits=Limits(queue=4)) as server,
+        pvpp.connect(server.address) as patient,
+        pvpp.connect(server.address, timeout_seconds=0.4) as hasty,
+        ThreadPoolExecutor() as pool,
+    ):
+        metrics = server.serve_metrics("127.0.0.1:0")
+        server.start(demo)
+        ahead = pool.submit(patient.estimate, frame)
+        eventually(lambda: runs)
+        for _ in range(3):
+            with pytest.raises(pvpp.DeadlineExceededError):
+                hasty.estimate(frame)
+        with pytest.raises(pvpp.LimitExceededError, match="4 frames waiting"):
+            patient.estimate(frame)
+        free.set()
+        assert ahead.result().hands
+        eventually(lambda: metric(metrics, "pvpp_queue_depth") == 0)
+    assert len(runs) == 1

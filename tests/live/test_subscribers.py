@@ -1,0 +1,251 @@
+"""A server that owns a camera."""
+
+import asyncio
+import itertools
+import json
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import cv2
+import grpc
+import numpy as np
+import pytest
+
+import pvpp
+from pvpp.v1 import pressure_pb2 as pb
+from pvpp.v1.pressure_pb2_grpc import PressureServiceStub
+from pvpp_runtime.live import newest
+from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_runtime.sources import camera as cameras
+from tests.support import scenes, shared
+from tests.support.commands import command_line, run, serving
+from tests.support.live import (
+    PASSWORD,
+    events,
+    is_serving,
+    metric,
+    open_touches,
+    read_until,
+)
+from tests.support.media import write_video
+
+TAP = [("index", "down"), ("index", "up")]
+
+
+def first(results, count):
+    return list(itertools.islice(results, count))
+
+
+def test_subscribers_get_what_each_asked_for_from_a_looping_video(server, client, demo, taps):
+    """Also field case 7."""
+    server.start(demo, open_source(taps))
+    touches = first(client.subscribe(hands=False), 70)
+    assert open_touches(touches) <= {touches[-1].touches[0].id if touches[-1].touches else None}
+    assert events(touches).count(("index", "down")) >= 4
+    assert not any(result.hands for result in touches)
+    peaks = read_until(client.subscribe(), "down")[-1]
+    assert (peaks.hands[0].peaks[0].finger, peaks.hands[0].pressure_kpa) == ("index", None)
+    maps = read_until(client.subscribe(maps=True, surface_image=True), "move")[-1]
+    assert maps.hands[0].pressure_kpa.shape == (448, 448)
+    assert maps.surface_image.pressure_kpa.shape == (450, 600)
+
+
+def test_one_that_joins_mid_touch_is_told_of_it(server, client, demo, camera):
+    server.start(demo, open_source(camera.url))
+    with closing(client.subscribe()) as early:
+        (touch,) = read_until(early, "move")[-1].touches
+
+        async def join():
+            async with pvpp.aio.connect(server.address) as late:
+                return (await anext(late.subscribe())).touches
+
+        assert [(t.id, t.phase) for t in asyncio.run(join())] == [(touch.id, "down")]
+
+
+def test_slow_inference_works_on_the_newest_frame_and_counts_the_drops(
+    server, client, demo, taps, monkeypatch
+):
+    """Field cases 11 and 29."""
+    run_network = demo.network.run
+    monkeypatch.setattr(demo.network, "run", lambda *a: time.sleep(0.1) or run_network(*a))
+    metrics = server.serve_metrics("127.0.0.1:0")
+    server.start(demo, open_source(taps))
+    results = first(client.subscribe(), 20)
+    for before, result in itertools.pairwise(results):
+        assert result.frame_number - before.frame_number == 1 + result.dropped_frames
+    assert np.median([result.dropped_frames for result in results]) >= 2
+    assert np.median([r.stage_times.wait_ms - r.stage_times.network_ms for r in results]) < 0
+    assert events(results).count(("index", "down")) >= 3
+    assert metric(metrics, "pvpp_dropped_frames_total") >= 30
+
+
+def test_a_slow_subscriber_skips_moves_but_no_down_or_up(server, client, demo, taps):
+    server.start(demo, open_source(taps))
+    with closing(client.subscribe(maps=True)) as results:
+        heard = [time.sleep(0.25) or next(results) for _ in range(10)]
+    open_touches(heard)
+    ids = [touch.id for result in heard for touch in result.touches if touch.phase == "down"]
+    assert len(ids) >= 4
+    assert ids == list(range(ids[0], ids[-1] + 1))
+    assert sum(result.dropped_frames for result in heard) > 20
+
+
+def test_a_client_that_stops_reading_holds_no_other_up(server, client, demo, camera):
+    """Field case 21."""
+    server.start(demo, open_source(camera.url))
+    narrow = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
+    with grpc.insecure_channel(server.address, narrow) as channel:
+        stalled = PressureServiceStub(channel).Subscribe(pb.SubscribeRequest(maps=True))
+        next(stalled)
+        assert len(first(client.subscribe(), 90)) == 90
+        assert max(next(stalled).result.dropped_frames for _ in range(80)) > 10
+
+
+@pytest.mark.parametrize("fault", ["unplugged", "hanging"])
+def test_a_lost_camera_lifts_its_touches_and_is_reopened(
+    server, client, demo, camera, fault, monkeypatch, caplog
+):
+    """Field cases 12, 27 and 28."""
+    monkeypatch.setattr(newest, "STALL_SECONDS", 1)
+    server.start(demo, open_source(camera.url))
+    with closing(client.subscribe()) as results:
+        heard = read_until(results, "down")
+        camera.state = fault
+        heard += read_until(results, "up")
+        assert heard[-1].end_of_stream
+        assert (is_serving(server.address), is_serving(server.address, "liveness")) == (False, True)
+        camera.state = "on"
+        heard += read_until(results, "down")
+        assert is_serving(server.address, "pvpp.v1.PressureService")
+    assert (events(heard), open_touches(heard)) == ([*TAP, TAP[0]], {1})
+    assert PASSWORD not in caplog.text + repr(client.info())
+
+
+class UsbCamera:
+    """Takes the place of cv2.VideoCapture. It gives YUYV at 960×540, whatever it is asked."""
+
+    opened = None
+
+    def __init__(self, device, *_):
+        self.device = cameras.Path(str(device)).resolve()
+        self.opened.append(self.device.name)
+
+    def isOpened(self):
+        return self.device.exists()
+
+    def read(self):
+        time.sleep(1 / 30)
+        return self.device.exists(), scenes.holding()[0][..., ::-1]
+
+    def get(self, what):
+        yuyv = cv2.VideoWriter.fourcc(*"YUYV")
+        return {
+            cv2.CAP_PROP_FOURCC: yuyv,
+            cv2.CAP_PROP_FRAME_WIDTH: 960,
+            cv2.CAP_PROP_FRAME_HEIGHT: 540,
+        }.get(what, 30)
+
+    def set(self, *_):
+        return False
+
+    def release(self):
+        pass
+
+
+def test_a_usb_camera_is_reopened_by_its_identity(
+    server, client, demo, tmp_path, monkeypatch, caplog
+):
+    """Field case 12."""
+    link = tmp_path / "v4l/by-id/usb-webcam"
+    link.parent.mkdir(parents=True)
+
+    def plug_in(name):
+        (tmp_path / name).touch()
+        link.symlink_to(tmp_path / name)
+
+    monkeypatch.setattr(cameras, "DEVICES", tmp_path)
+    monkeypatch.setattr(cv2, "VideoCapture", UsbCamera)
+    monkeypatch.setattr(UsbCamera, "opened", [])
+    caplog.set_level("INFO")
+    plug_in("video0")
+    server.start(demo, open_source("0"))
+    assert "gives YUYV at 960×540" in caplog.text
+    with closing(client.subscribe()) as results:
+        read_until(results, "down")
+        link.unlink()
+        (tmp_path / "video0").unlink()
+        read_until(results, "up")
+        (tmp_path / "video0").touch()  # Another camera takes the index.
+        plug_in("video2")
+        read_until(results, "down")
+    assert [name for name in UsbCamera.opened if name != link.name] == ["video0", "video2"]
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+def test_a_right_hand_is_right_from_a_mirrored_camera_too(server, client, local, tmp_path, mirror):
+    """Field case 8."""
+    pictures = [p[:, ::-1].copy() if mirror else p for p in shared.clip_pixels("air", 0, 5)]
+    video = write_video(tmp_path / "v.mp4", pictures)
+    server.start(local, open_source(video, CameraSettings(mirror=mirror)))
+    assert [hand.side for hand in first(client.subscribe(), 3)[-1].hands] == ["right"]
+
+
+def test_a_server_without_a_camera_says_so(remote):
+    with pytest.raises(pvpp.SourceError, match="--source"):
+        next(remote.subscribe())
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_subscriber_outlives_its_server_with_no_touch_left_open(demo_bundle, camera, number):
+    """Also field cases 6 and 28."""
+    live = ("--source", camera.url, "--log-format", "json")
+    with serving(demo_bundle, *live) as process, pvpp.connect(process.address) as client:
+        patient, brief = client.subscribe(), client.subscribe(reconnect=False)
+        heard = read_until(patient, "down")
+        read_until(brief, "down")
+        process.send_signal(number)
+        assert process.wait(2) == (0 if number == signal.SIGTERM else -number)
+        read_until(brief, "up")
+        with pytest.raises(pvpp.UnavailableError):
+            next(brief)
+        heard += read_until(patient, "up")
+        with serving(demo_bundle, *live, "--listen", process.address):
+            heard += read_until(patient, "down")
+        log = process.log + process.stderr.read()
+    assert events(heard) == [*TAP, TAP[0]]
+    assert PASSWORD not in log
+    assert "listening" in [json.loads(line).get("event") for line in log.splitlines()]
+
+
+def test_a_camera_that_is_absent_at_the_start_is_a_mistake(toy_bundle, camera):
+    camera.state = "unplugged"
+    done = run(
+        "pvpp-serve", toy_bundle, "--listen", "127.0.0.1:0", "--source", camera.url, status=1
+    )
+    assert "can't be read" in done.stderr
+    assert PASSWORD not in done.stderr
+
+
+def test_pvpp_run_keeps_up_with_a_fast_camera_by_dropping(demo_bundle, camera):
+    """Field case 11."""
+    camera.fps = 300
+    line = command_line("pvpp-run", demo_bundle, camera.url, "--precision", "fp32")
+    with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
+        lines = [json.loads(process.stdout.readline()) for _ in range(30)]
+        process.terminate()
+        lines += map(json.loads, process.stdout)
+    assert lines[29]["frame_number"] == 29 + sum(line["dropped_frames"] for line in lines[:30]) > 35
+    assert [touch["phase"] for touch in lines[-1]["touches"]] == ["up"]
+
+
+def test_the_example_prints_touches(server, demo, taps):
+    server.start(demo, open_source(taps))
+    line = [sys.executable, shared.REPOSITORY / "examples/touches.py", server.address]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        said = process.stdout.readline()
+        process.kill()
+    assert " index down " in said
+    assert said.endswith(" N\n")

@@ -1,0 +1,270 @@
+"""Calibration and measurement, against the simulator's camera and arithmetic."""
+
+import json
+import subprocess
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import PIL.Image
+import pytest
+
+from pvpp import Box, Contact, Hand, SurfaceError
+from pvpp.frame import Image
+from pvpp.paper import BIN_LOWER_EDGE_KPA, BIN_PRESSURE_KPA, CROP_SIZE
+from pvpp_runtime.crop import crop_box
+from pvpp_runtime.peaks import finger_peaks
+from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_runtime.surface import Surface
+from pvpp_runtime.surface.board import board_picture, find_board
+from pvpp_runtime.surface.calibrate import from_board
+from pvpp_train.examples import to_bins
+from pvpp_train.simulator.contact import patches
+from tests.support import scenes
+from tests.support.commands import program, run
+from tests.support.media import encode, write_video
+
+FULL_HD = (1920, 1080)
+ON_BOARD = np.mgrid[0:251:25, 0:176:25].reshape(2, -1).T.astype(float)
+
+
+def with_board(scene):
+    """Paint the board onto the table, whose painting starts 100 mm left and 200 mm up."""
+    painting = np.full((800, 800, 3), 150, np.uint8)
+    painting[330:520, 265:535] = 235
+    painting[337:512, 275:525] = (30 + 0.8 * board_picture(25))[..., None]
+    return replace(scene, painting=painting)
+
+
+def table_pixels(camera, points_mm):
+    return camera.project(np.pad(points_mm * (1, -1), ((0, 0), (0, 1))))[:, :2]
+
+
+def photograph(camera, k1=0.0, seed=0):
+    """The board alone, through a lens with distortion, blurred and with noise."""
+    page = np.pad(30 + 0.8 * board_picture(100), 40, constant_values=235).astype(np.uint8)
+    from_page = np.array([[0.25, 0, 165.125], [0, -0.25, -127.625], [0, 0, 1]])
+    size = camera.width, camera.height
+    flat = cv2.warpPerspective(
+        cv2.GaussianBlur(page, (0, 0), 1.2),
+        camera.surface_to_pixels @ from_page,
+        size,
+        borderValue=120,
+    )
+    matrix = camera.matrix - np.array([[0, 0, 0.5], [0, 0, 0.5], [0, 0, 0]])
+    maps = (
+        cv2.initInverseRectificationMap(
+            matrix, np.array([k1, 0, 0, 0]), None, matrix, size, cv2.CV_32FC1
+        )
+        if k1
+        else None
+    )
+    bent = cv2.remap(flat, *maps, cv2.INTER_LINEAR) if k1 else flat
+    noisy = cv2.GaussianBlur(bent, (0, 0), 0.8) + np.random.default_rng(seed).normal(
+        0, 3, bent.shape
+    )
+    return np.dstack([noisy.clip(0, 255).astype(np.uint8)] * 3)
+
+
+def paper_camera(target=(300, -225, 0), **changes):
+    return scenes.aimed_camera(FULL_HD, np.array(target, float), **{"span_mm": 1090} | changes)
+
+
+def test_a_board_under_a_hand_at_the_papers_pose_calibrates_to_a_millimetre(tmp_path):
+    scene = scenes.scripted(0.1, [scenes.press(-1, 1, (300, -160))], size=FULL_HD, span_mm=1090)
+    camera = replace(scene.camera, blur_pixels=1.0, noise_levels=4)
+    picture = scenes.pictures(with_board(replace(scene, camera=camera)))[0]
+    assert len(find_board(Image(picture, "rgb")).ids) < 42  # Of 54.
+    (tmp_path / "board.jpg").write_bytes(encode(picture, "JPEG", quality=85))
+    assert "mm RMS" in run("pvpp-surface", "calibrate", "board.jpg", cwd=tmp_path).stderr
+    plane = Surface.open(tmp_path / "surface.json").plane(*FULL_HD)
+    # The painting's pixels are counted from their centres.
+    errors = plane.to_mm(table_pixels(camera, ON_BOARD + np.array([174.5, 136.5]))) - ON_BOARD
+    print(f"worst error on the board: {np.hypot(*errors.T).max():.2f} mm")
+    assert np.hypot(*errors.T).max() < 1
+
+
+def test_with_enough_views_a_wide_lens_is_undistorted():
+    k1, rng = -0.25, np.random.default_rng(0)
+    waved = [
+        paper_camera(
+            (300 + x, -225 + y, 0),
+            span_mm=800,
+            elevation_degrees=rng.uniform(50, 80),
+            bearing_degrees=rng.uniform(-25, 25),
+        )
+        for x in (-230, 0, 230)
+        for y in (-110, 110)
+    ]
+    resting = paper_camera(span_mm=800)
+    views = [find_board(Image(photograph(camera, k1), "rgb")) for camera in (*waved, resting)]
+    wide = ON_BOARD * 2 + (50, 50)
+    rays = (table_pixels(resting, wide) - resting.matrix[:2, 2]) / resting.matrix[0, 0]
+    pixels = (
+        resting.matrix[:2, 2]
+        + resting.matrix[0, 0] * rays * (1 + k1 * (rays**2).sum(axis=1))[:, None]
+    )
+
+    def worst_error(some):
+        plane = from_board(some, scenes.camera_record(FULL_HD), 25, (600, 450)).plane(*FULL_HD)
+        np.testing.assert_allclose(plane.to_pixels(plane.to_mm(pixels)), pixels, atol=1e-3)
+        return np.hypot(*(plane.to_mm(pixels) - wide).T).max()
+
+    assert worst_error(views) < 1 < 4 < worst_error(views[-1:])
+
+
+@pytest.mark.parametrize("paper", ["a4", "letter"])
+def test_the_printed_board_has_squares_of_25_mm(tmp_path, paper):
+    run("pvpp-surface", "board", "--paper", paper, cwd=tmp_path)
+    subprocess.run(
+        [program("pdftoppm"), "-r", "254", "-png", "-singlefile", "board.pdf", "page"],
+        cwd=tmp_path,
+        check=True,
+    )
+    view = find_board(Image(np.array(PIL.Image.open(tmp_path / "page.png").convert("RGB")), "rgb"))
+    assert len(view.ids) == 54
+    np.testing.assert_allclose(np.ptp(view.pixels, axis=0) / 10, (200, 125), atol=0.2)
+
+
+def test_a_mirrored_camera_is_told_so_and_then_calibrates(tmp_path):
+    write_video(tmp_path / "v.mp4", [photograph(paper_camera())[:, ::-1].copy()] * 3)
+    assert "--mirror" in run("pvpp-surface", "calibrate", "v.mp4", status=1, cwd=tmp_path).stderr
+    run("pvpp-surface", "calibrate", "v.mp4", "--mirror", "--area", "400x300", cwd=tmp_path)
+    surface = Surface.open(tmp_path / "surface.json")
+    centre = surface.plane(*FULL_HD).to_mm(np.array([[960.0, 540]]))
+    assert (surface.camera.mirror, *centre[0]) == (
+        True,
+        pytest.approx(200, abs=0.3),
+        pytest.approx(150, abs=0.3),
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("calibrate a.png", "too little of the board"),
+        ("calibrate a.png -o a.png", "won't be overwritten"),
+        ("corners a.png 0,0 0,9 9,9 9,0 --area 100x100", "anticlockwise"),
+        ("corners a.png 0,0 9,9 9,0 0,9 --area 100x100", "in order"),
+        ("corners a.png 0,0 5,0 9,0 0,9 --area 100x100", "in order"),
+    ],
+)
+def test_a_mistake_is_explained_and_writes_nothing(tmp_path, arguments, cause):
+    (tmp_path / "a.png").write_bytes(encode(np.zeros((90, 160, 3), np.uint8)))
+    assert cause in run("pvpp-surface", *arguments.split(), status=1, cwd=tmp_path).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["a.png"]
+
+
+def test_four_corners_hold_at_another_size_but_not_at_another_shape(tmp_path):
+    (tmp_path / "a.png").write_bytes(encode(np.zeros((90, 160, 3), np.uint8)))
+    corners = ("20,10", "140,10", "140,", "70", "20,70")
+    run("pvpp-surface", "corners", "a.png", *corners, "--area", "240×120", cwd=tmp_path)
+    surface = Surface.open(tmp_path / "surface.json")
+    np.testing.assert_allclose(surface.plane(320, 180).to_mm(np.array([[100.0, 60]])), [[60, 40]])
+    with pytest.raises(SurfaceError, match=r"160×90.*160×120"):
+        surface.plane(160, 120)
+
+
+def test_a_camera_gets_its_recorded_settings_and_another_view_is_refused():
+    plain = scenes.surface_of(paper_camera())
+    camera = plain.camera.model_copy(update={"focus": 30, "device": "csi://0"})
+    surface = plain.model_copy(update={"camera": camera})
+    assert surface.adapt(open_source("csi://0")).settings.focus == 30
+    for spec, settings, cause in [
+        ("csi://1", {}, "Use that camera"),
+        ("csi://0", {"rotate": 180}, "--rotate 0"),
+        ("csi://0", {"mirror": True}, "no --mirror"),
+        ("csi://0", {"focus": 5}, "--focus 30"),
+    ]:
+        with pytest.raises(SurfaceError, match=cause):
+            surface.adapt(open_source(spec, CameraSettings(**settings)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_by_notepad_is_the_same_surface(tmp_path, encoding):
+    surface = scenes.surface_of(paper_camera())
+    (tmp_path / "s.json").write_text(surface.model_dump_json(indent=2), encoding, newline="\r\n")
+    assert Surface.open(tmp_path / "s.json") == surface
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"homography": [[1, 1, 1]] * 3}, "no inverse"),
+        ({"width_mm": float("nan")}, "width_mm"),
+        ({"height_mm": 1e9}, "height_mm"),
+        ({"format_version": 2}, "newer"),
+        ({"format": "pvpp-bundle"}, "no surface file"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_its_cause(tmp_path, change, cause):
+    (tmp_path / "s.json").write_text(
+        json.dumps(scenes.surface_of(paper_camera()).model_dump() | change)
+    )
+    with pytest.raises(SurfaceError, match=cause):
+        Surface.open(tmp_path / "s.json")
+
+
+def true_map(scene, hand, box):
+    """Hertz's pressure at the point of the table that each pixel of the crop shows."""
+    cells = (np.mgrid[:CROP_SIZE, :CROP_SIZE][::-1].reshape(2, -1).T + 0.5) / CROP_SIZE
+    pixels = box[:2] + cells * (box.width, box.height) - 0.5
+    table = cv2.perspectiveTransform(pixels[None], np.linalg.inv(scene.camera.surface_to_pixels))[0]
+    kpa = np.zeros(len(table))
+    for patch in patches(hand):
+        radii = ((table - patch.centre) @ np.linalg.inv(patch.axes)) ** 2
+        kpa += 1.5e3 * patch.force_n / patch.area_mm2 * np.sqrt((1 - radii.sum(axis=1)).clip(min=0))
+    return kpa.reshape(CROP_SIZE, CROP_SIZE), list(patches(hand))
+
+
+def force_in_bins_n(patch):
+    """Hertz's dome with each ring at its bin's value, which is up to 15% off its own force."""
+    highest_kpa = 1.5e3 * patch.force_n / patch.area_mm2
+    areas_over = patch.area_mm2 * (1 - (BIN_LOWER_EDGE_KPA[2:] / highest_kpa) ** 2).clip(min=0)
+    return -np.diff(areas_over, append=0) @ BIN_PRESSURE_KPA[2:] / 1000
+
+
+@pytest.mark.parametrize("clipped", [False, True])
+@pytest.mark.parametrize("size", [(1920, 1080), (640, 360)])
+@pytest.mark.parametrize("height_mm", [350, 700])
+def test_a_true_map_gives_its_place_area_and_force(height_mm, size, clipped):
+    """Also field case 20: with `clipped`, half of the hand is out of the frame."""
+    view = {"distance_mm": height_mm * 2**0.5, "span_mm": 2 * height_mm}
+    target = np.array([300.0, -215 + clipped * (1.1 * height_mm - 100), 0])
+    errors = []
+    for force_n in (1.5, 2.5, 4, 6, 9):
+        strokes = [scenes.press(-1, 1, force_n=force_n)]
+        scene = scenes.scripted(1, strokes, size=size, target=target, **view)
+        hand = scene.motions[0].at(0)
+        landmarks = scene.camera.project(hand.landmarks)[:, :2]
+        box = crop_box(landmarks, *size)
+        assert (box.height < 0.8 * box.width) == clipped
+        kpa, (patch,) = true_map(scene, hand, box)
+        calibrated_at_720p = scenes.aimed_camera((1280, 720), target, **view)
+        plane = scenes.surface_of(calibrated_at_720p, 100, 100, 400, 300).plane(*size)
+        (peak,) = finger_peaks(to_bins(kpa), box, landmarks, plane=plane)
+        assert (peak.x_mm, peak.y_mm) == pytest.approx(patch.centre * (1, -1) - 100, abs=0.3)
+        pixel = box.width * box.height / CROP_SIZE**2
+        unbinned = plane.measure(peak, pixel * (kpa > 1).sum(), pixel * kpa.sum())
+        errors += [
+            peak.area_mm2 / patch.area_mm2 - 1,
+            unbinned.force_n / patch.force_n - 1,
+            peak.force_n / force_in_bins_n(patch) - 1,
+        ]
+        mapped = Hand(0, "right", box, landmarks, Contact(*[0] * 5), (), to_bins(kpa))
+        from_above = plane.top_down([mapped]).pressure_kpa
+        assert from_above.shape == (300, 400)
+        assert from_above.sum() / 1000 == pytest.approx(peak.force_n, rel=0.08)
+        assert from_above[int(peak.y_mm), int(peak.x_mm)] == peak.pressure_kpa
+    print(f"worst error of area or force: {np.abs(errors).max():.1%}")
+    assert np.abs(errors).max() < 0.05
+
+
+def test_what_lies_over_the_horizon_is_off_the_surface():
+    camera = paper_camera(elevation_degrees=10)
+    surface = scenes.surface_of(camera)
+    everywhere = np.full((CROP_SIZE, CROP_SIZE), 5, np.uint8)
+    sky = Hand(
+        0, "left", Box(0, 0, 1920, 200), np.zeros((21, 2)), Contact(*[0] * 5), (), everywhere
+    )
+    assert not surface.plane(*FULL_HD).top_down([sky]).pressure_bins.any()

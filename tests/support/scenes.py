@@ -1,0 +1,70 @@
+"""Simulated scenes with a script of the test's own, under the paper's camera."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from pvpp import Frame
+from pvpp_runtime.surface.calibrate import from_corners
+from pvpp_runtime.surface.file import CameraRecord
+from pvpp_train.simulator.activities import working_posture
+from pvpp_train.simulator.camera import aimed_camera
+from pvpp_train.simulator.motion import Motion, Stroke
+from pvpp_train.simulator.posing import Rig
+from pvpp_train.simulator.render import film
+from pvpp_train.simulator.scene import Plan, make_scene
+
+SIZE = (960, 540)
+MIDDLE = np.array([300.0, -270, 0])
+INDEX_AT = (290, -215)
+
+
+def press(start, end, at=INDEX_AT, fingers=(1,), force_n=10):
+    return Stroke(fingers, start, end, (at,), force_n, hover_mm=12)
+
+
+def scripted(seconds, right=(), left=(), size=SIZE, target=MIDDLE, **camera):
+    rng = np.random.default_rng(1)
+    open_hand = working_posture([press(0, 1, fingers=range(5))], rng)
+    motions = tuple(
+        Motion(Rig(side, 0.95, 0.5), open_hand, strokes, rng)
+        for side, strokes in (("right", right), ("left", left))
+        if strokes
+    )
+    scene = make_scene(Plan(seed=5, seconds=seconds, size=size, setting="studio"), 1)
+    return replace(
+        scene, motions=motions, camera=aimed_camera(size, target, **{"span_mm": 620} | camera)
+    )
+
+
+def pictures(scene, fps=30):
+    return [shot.pixels for shot in film(scene, fps)]
+
+
+@cache
+def holding():
+    """A third of a second of the right index finger pressing at INDEX_AT."""
+    return pictures(scripted(1 / 3, [press(-1, 2)]))
+
+
+@cache
+def tapping():
+    """A second with two taps of the right index finger, which ends in the air."""
+    return pictures(scripted(1, [press(0.15, 0.35), press(0.6, 0.8)]))
+
+
+def frames(pixels):
+    return [Frame.rgb(each) for each in pixels]
+
+
+def camera_record(size=SIZE):
+    plain = {"device": None, "mirror": False, "rotate": 0, "focus": None, "exposure": None}
+    return CameraRecord(name="test", width=size[0], height=size[1], **plain)
+
+
+def surface_of(camera, left=0, top=0, width=600, height=450):
+    """A rectangle of the simulated table, in millimetres as on a page."""
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (width, height) + (left, top)
+    pixels = camera.project(np.pad(corners * (1.0, -1.0), ((0, 0), (0, 1))))[:, :2]
+    return from_corners(pixels, camera_record((camera.width, camera.height)), (width, height))

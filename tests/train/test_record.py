@@ -1,0 +1,49 @@
+import signal
+import subprocess
+
+import pytest
+
+from pvpp_bench.dataset import find_recordings, labelled_frames
+from pvpp_bench.dataset.actions import label_of_action
+from pvpp_train.record import ACTIONS
+from tests.support import scenes
+from tests.support.commands import command_line, run
+from tests.support.live import NetworkCamera, eventually
+from tests.support.media import write_video
+
+
+def test_each_prompt_has_a_label_of_its_own_but_for_no_contact():
+    labels = {tuple(label_of_action(name)) for name in ACTIONS}
+    assert len(labels) == 2 * len(ACTIONS) // 3 + 1
+
+
+def test_a_video_is_recorded_under_its_prompts_in_a_new_session_each_time(tmp_path, local):
+    clip = write_video(tmp_path / "hold.mp4", scenes.holding() * 2)
+    prompts = ("--action", "Index_press_high", "--action", "ring_no-contact", "--seconds", 0.29)
+    for _ in range(2):
+        run("pvpp-train", "record", tmp_path / "desk", "--source", clip, *prompts)
+    recordings = find_recordings(tmp_path / "desk")
+    assert [r.folder.relative_to(tmp_path / "desk").as_posix() for r in recordings[1:3]] == [
+        "session-001/ring_no-contact",
+        "session-002/index_press_high",
+    ]
+    frames = list(labelled_frames(local.hand_models, recordings[0]))
+    assert [item.label.tolist() for (item,) in frames] == [[0, 1, 0, 0, 0, 1]] * 10
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL, "unplugged"])
+def test_a_recording_that_is_cut_short_keeps_what_it_has(tmp_path, ending):
+    with NetworkCamera(scenes.holding()) as camera:
+        options = ("--source", camera.url, "--ready", 0.2, "--seconds", 60)
+        line = command_line("pvpp-train", "record", tmp_path, *options)
+        with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
+            eventually(lambda: len(list(tmp_path.rglob("*.jpg"))) > 15)
+            if ending == "unplugged":
+                camera.state = ending
+            else:
+                process.send_signal(ending)
+            said = process.stderr.read()
+    assert said.index("Get ready to press lightly") < said.index("Recording: press lightly")
+    (recording,) = find_recordings(tmp_path)
+    lost = len(list(tmp_path.rglob("*.jpg"))) - len(list(recording.frames()))
+    assert lost <= (10 if ending == signal.SIGKILL else 0)
