@@ -39,9 +39,8 @@ def test_the_packaged_files_are_within_their_sizes(toy_export):
 def test_on_a_jetson_make_demo_says_how_to_bring_a_bundle_and_installs_nothing(tmp_path):
     python = tmp_path / "python"
     as_a_jetson = "import platform, runpy, sys; platform.release = lambda: '5.15-tegra'; "
-    python.write_text(
-        f'#!/bin/sh\nexec python3 -c "{as_a_jetson}runpy.run_path(sys.argv[2], run_name=\'__main__\')" "$@"\n'
-    )
+    code = as_a_jetson + "runpy.run_path(sys.argv[2], run_name='__main__')"
+    python.write_text(f'#!/bin/sh\nexec python3 -c "{code}" "$@"\n')
     python.chmod(0o755)
     line = ["make", "--always-make", "demo", f"PYTHON={python}"]
     done = subprocess.run(line, cwd=shared.REPOSITORY, capture_output=True, text=True)

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -61,10 +62,10 @@ def test_a_prompted_scene_does_what_its_name_says(prompted):
 
 
 def fingertip(height_mm=0, force_n=0):
-    """Return the index finger's last 10 mm, in Lab and in width, and the table's light under it."""
+    """Return the index finger's last 10 mm, in Lab and in width, and the darkest of the table by it."""
     stroke = scenes.Stroke((1,), -1, 1, (scenes.INDEX_AT,), force_n, height_mm or 9)
     scene = scenes.scripted(0.01, [stroke], span_mm=250, target=np.array([*scenes.INDEX_AT, 0]))
-    (shot,) = scenes.film(scene, 30)
+    (shot,) = scenes.film(replace(scene, painting=np.full_like(scene.painting, 200)), 30)
     (hand,) = shot.hands
     tip = hand.vertices[np.linalg.norm(hand.vertices - hand.landmarks[8], axis=1) < 12]
     lab = cv2.cvtColor(shot.pixels, cv2.COLOR_RGB2Lab)
@@ -72,8 +73,8 @@ def fingertip(height_mm=0, force_n=0):
     def at(point):
         return cv2.getRectSubPix(lab, (9, 9), scene.camera.project(point)[:2].tolist()).mean((0, 1))
 
-    beside_pad = np.array([hand.pads[1, 0], tip[:, 1].max() + 1, 0])
-    return at(hand.landmarks[8] + 2 * hand.headings[1]), np.ptp(tip[:, 0]), at(beside_pad)[0]
+    darkest = min(at(hand.pads[1] * (1, 1, 0) + np.array([0, y, 0]))[0] for y in range(3, 15))
+    return at(hand.landmarks[8] + 2 * hand.headings[1]), np.ptp(tip[:, 0]), darkest
 
 
 def test_a_fingertip_blanches_and_flattens_and_its_shadow_closes_in():
@@ -82,7 +83,7 @@ def test_a_fingertip_blanches_and_flattens_and_its_shadow_closes_in():
         fingertip(1),
         fingertip(0, 15),
     )
-    assert near < far - 5
+    assert near < far - 30
     assert pressed[0] > resting[0] + 3  # Lighter,
     assert pressed[1] < resting[1] - 3  # and less red.
     assert wide > slim + 0.5

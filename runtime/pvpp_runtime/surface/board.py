@@ -80,7 +80,11 @@ def find_board(image: Image) -> View | None:
     code = cv2.COLOR_RGB2GRAY if image.order == "rgb" else cv2.COLOR_BGR2GRAY
     grey = cv2.cvtColor(image.pixels, code)
     squares, pixels = _marker_corners(grey)
-    view = None
+    if not len(squares):
+        return None
+    # Sampled more coarsely, a sharp picture's edges would snap to whole pixels.
+    shrinking = np.ptp(pixels, axis=0).max() / np.ptp(squares, axis=0).max() / _FLAT_SQUARE
+    grey, view = cv2.GaussianBlur(grey, (0, 0), 0.8 * shrinking), None
     for _ in range(_PASSES):
         if len(squares) < _MIN_CORNERS:
             return None
@@ -112,9 +116,7 @@ def _marker_corners(grey: Any) -> tuple[Points, Points]:
 def _crossings(grey: Any, to_squares: Any) -> View:
     """Return the corners at which two dark squares and two light ones meet."""
     to_flat = np.diag([_FLAT_SQUARE, _FLAT_SQUARE, 1.0]) @ to_squares
-    # Drawn at twice the size and blurred, or a sharp picture's edges would snap to whole pixels.
-    size = [2 * _FLAT_SQUARE * count for count in SQUARES]
-    flat = cv2.pyrDown(cv2.warpPerspective(grey, np.diag([2.0, 2, 1]) @ to_flat, size))
+    flat = cv2.warpPerspective(grey, to_flat, [_FLAT_SQUARE * count for count in SQUARES])
     every = View(tuple(range((SQUARES[0] - 1) * (SQUARES[1] - 1))), np.zeros(0))
     expected = (_FLAT_SQUARE * every.squares).astype(np.float32)
     reach, stop = _FLAT_SQUARE // 8, (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 0.01)
