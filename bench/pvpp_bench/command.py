@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -50,6 +51,7 @@ def bench(
       pvpp-bench --data presses.mp4
       pvpp-bench my-bundle --data presses.mp4 --quick --json report.json
     """
+    logging.getLogger("pvpp_runtime.server").setLevel(logging.WARNING)  # Its calls are our own.
     options.check_json_path(json, "--json")
     opened, engine = Bundle.open(bundle), choose_backend(backend)
     floor = opened.manifest.floor.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)

@@ -113,8 +113,8 @@ class Connection(Closing):
         if self._closed:
             return errors.PvppError("The estimator is closed.")
         # A proxy resets the stream when the server behind it dies.
-        gone = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
-        if code in gone or "RST_STREAM" in details or "Stream removed" in details:
+        reset = code == grpc.StatusCode.INTERNAL and "RST_STREAM" in details
+        if reset or code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
             return errors.UnavailableError(
                 f"{self._server} can't be reached. Is pvpp-serve running there, {self._way}? "
                 f"({details})"

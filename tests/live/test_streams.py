@@ -91,12 +91,13 @@ def test_two_hands_whose_crops_overlap_give_each_touch_once(demo):
 def test_on_glass_the_reflected_hand_is_ignored(demo_bundle):
     upper = [pixels[:330] for pixels in scenes.holding()]
     frames = scenes.frames(np.vstack([pixels, pixels[::-1]]) for pixels in upper)
-    heights = {}
+    is_upper = {}
     for glass in (False, True):
         with pvpp_runtime.load(demo_bundle, glass=glass) as estimator:
             results = list(estimator.stream(frames))
-        heights[glass] = sorted(touch.y < 330 for touch in downs(results))
-    assert heights == {False: [False, True], True: [True]}
+        is_upper[glass] = sorted(hand.landmarks[0, 1] < 330 for hand in results[9].hands)
+    assert is_upper == {False: [False, True], True: [True]}
+    assert [touch.y < 330 for touch in downs(results)] == [True]
 
 
 @pytest.mark.parametrize("remote", [False, True])

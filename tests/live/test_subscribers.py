@@ -35,6 +35,10 @@ from tests.support.media import write_video
 TAP = [("index", "down"), ("index", "up")]
 
 
+def presses(result):
+    return any(hand.peaks for hand in result.hands)
+
+
 def first(results, count):
     return list(itertools.islice(results, count))
 
@@ -46,9 +50,9 @@ def test_subscribers_get_what_each_asked_for_from_a_looping_video(server, client
     assert open_touches(touches) <= {touches[-1].touches[0].id if touches[-1].touches else None}
     assert events(touches).count(("index", "down")) >= 4
     assert not any(result.hands for result in touches)
-    peaks = read_until(client.subscribe(), "down")[-1]
+    peaks = next(filter(presses, client.subscribe()))
     assert (peaks.hands[0].peaks[0].finger, peaks.hands[0].pressure_kpa) == ("index", None)
-    maps = read_until(client.subscribe(maps=True, surface_image=True), "move")[-1]
+    maps = next(filter(presses, client.subscribe(maps=True, surface_image=True)))
     assert maps.hands[0].pressure_kpa.shape == (448, 448)
     assert maps.surface_image.pressure_kpa.shape == (450, 600)
 

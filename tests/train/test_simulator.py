@@ -12,6 +12,7 @@ from pvpp_bench.dataset.actions import label_of_action
 from pvpp_bench.dataset.labelled import true_hand
 from pvpp_runtime.pipeline import crop_stream
 from pvpp_runtime.sources import open_source
+from pvpp_train.simulator.mesh import hand_mesh
 from pvpp_train.simulator.raster import rasterize
 from tests.support import scenes
 from tests.support.commands import run
@@ -62,7 +63,7 @@ def test_a_prompted_scene_does_what_its_name_says(prompted):
 
 
 def fingertip(height_mm=0, force_n=0):
-    """Return the index finger's last 10 mm, in Lab and in width, and the darkest of the table by it."""
+    """Return the Lab of the index nail's end, the tip's width, and the table's darkest by it."""
     stroke = scenes.Stroke((1,), -1, 1, (scenes.INDEX_AT,), force_n, height_mm or 9)
     scene = scenes.scripted(0.01, [stroke], span_mm=250, target=np.array([*scenes.INDEX_AT, 0]))
     (shot,) = scenes.film(replace(scene, painting=np.full_like(scene.painting, 200)), 30)
@@ -74,7 +75,9 @@ def fingertip(height_mm=0, force_n=0):
         return cv2.getRectSubPix(lab, (9, 9), scene.camera.project(point)[:2].tolist()).mean((0, 1))
 
     darkest = min(at(hand.pads[1] * (1, 1, 0) + np.array([0, y, 0]))[0] for y in range(3, 15))
-    return at(hand.landmarks[8] + 2 * hand.headings[1]), np.ptp(tip[:, 0]), darkest
+    mesh = hand_mesh()
+    nail_end = (mesh.finger == 1) & (np.linalg.norm(mesh.on_tip - (0, 4, 4), axis=1) < 3)
+    return at(hand.vertices[nail_end].mean(axis=0)), np.ptp(tip[:, 0]), darkest
 
 
 def test_a_fingertip_blanches_and_flattens_and_its_shadow_closes_in():
