@@ -18,5 +18,5 @@ scenes:
 
 $(TRAINED): | scenes
 	pvpp-train fit $(WORK)/training --validate $(WORK)/validation --encoder compact \
-		--steps 14000 --batch 10 --learning-rate 0.002 --schedule cosine \
+		--steps 14000 --batch 10 --learning-rate 0.0015 --schedule cosine --contact-weight 3 \
 		--crops $(WORK)/crops.db -o $@

@@ -20,7 +20,7 @@ SOFT_TARGETS = torch.exp(-(_BINS[:, None] - _BINS).abs().float())
 _PALM = 5
 
 
-def pressure_loss(logits: Tensor, maps: Tensor) -> Tensor:
+def pressure_loss(logits: Tensor, maps: Tensor, contact_weight: float = 1) -> Tensor:
     """Cross entropy of N×9×S×S logits, with true bins or with a teacher's probabilities."""
     side = logits.shape[-1]
     if maps.is_floating_point():
@@ -31,7 +31,8 @@ def pressure_loss(logits: Tensor, maps: Tensor) -> Tensor:
     else:
         cells = torch.linspace(0, maps.shape[-1] - 1, side, device=maps.device).round().long()
         bins = maps[:, cells][:, :, cells].long()
-        targets = functional.embedding(bins, SOFT_TARGETS.to(maps.device)).permute(0, 3, 1, 2)
+        weighted = SOFT_TARGETS * torch.where(_BINS > 0, contact_weight, 1)[:, None]
+        targets = functional.embedding(bins, weighted.to(maps.device)).permute(0, 3, 1, 2)
     return functional.cross_entropy(logits.float().contiguous(), targets.contiguous())
 
 
@@ -55,9 +56,9 @@ def reverse_gradient(features: Tensor, progress: float) -> Tensor:
 class Objective(nn.Module):
     """A network with what only training needs. It maps a batch to each of its losses."""
 
-    def __init__(self, network: Network, *, adversarial: bool) -> None:
+    def __init__(self, network: Network, *, adversarial: bool, contact_weight: float = 1) -> None:
         super().__init__()
-        self.network = network
+        self.network, self._contact_weight = network, contact_weight
         self.discriminator = LabelHead(network.bottleneck_channels, 2) if adversarial else None
 
     def forward(self, batch: Batch, progress: float) -> dict[str, Tensor]:
@@ -66,7 +67,7 @@ class Objective(nn.Module):
         features = network.encode(((batch.pixels - mean) / std).permute(0, 3, 1, 2))
         with_maps = features if mapped == len(batch.pixels) else [f[:mapped] for f in features]
         losses = {
-            "pressure": pressure_loss(network.decode(with_maps), batch.maps),
+            "pressure": pressure_loss(network.decode(with_maps), batch.maps, self._contact_weight),
             "label": label_loss(network.bottleneck_logits_model(features[-1]), batch.labels),
         }
         if self.discriminator:

@@ -22,6 +22,8 @@ class Recipe:
     """Crops of each kind, fully and weakly labelled, in each process."""
     learning_rate: float = 1e-3
     schedule: Schedule = "step"
+    contact_weight: float = 1
+    """Of a pixel with pressure, where an empty one has 1."""
     label_weight: float = 0.01
     domain_weight: float = 0.001
     augmentation: Augmentation = field(default_factory=Augmentation)

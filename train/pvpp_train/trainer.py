@@ -52,7 +52,9 @@ class Trainer:
         seed = recipe.seed, worker.rank
         self._batches = Batches(pools, recipe.augmentation, recipe.batch, network.input_size, seed)
         adversarial = recipe.domain_weight > 0 and len(pools.weak) > 0
-        self._objective = Objective(network, adversarial=adversarial)
+        self._objective = Objective(
+            network, adversarial=adversarial, contact_weight=recipe.contact_weight
+        )
         self._objective.to(worker.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._optimizer = torch.optim.Adam(self._objective.parameters(), fused=True)
         self._scaler = torch.GradScaler(worker.device.type, enabled=worker.precision == torch.half)

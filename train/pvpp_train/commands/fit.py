@@ -43,6 +43,9 @@ def fit(
     schedule: Annotated[
         Schedule, Option(help="The paper's drop after a third, or one that suits short runs.")
     ] = PAPER.schedule,
+    contact_weight: Annotated[
+        float, Option(min=0.1, help="Of pixels with pressure. About 3 speeds a short run up.")
+    ] = PAPER.contact_weight,
     label_weight: Annotated[float, Option(min=0, help="Of the contact-label loss.")] = (
         PAPER.label_weight
     ),
@@ -74,6 +77,7 @@ def fit(
         batch=batch,
         learning_rate=usual.learning_rate if learning_rate is None else learning_rate,
         schedule=schedule,
+        contact_weight=contact_weight,
         label_weight=label_weight,
         domain_weight=domain_weight,
         seed=seed,

@@ -80,7 +80,7 @@ def prompted_force_n(fingers: int, high: bool, rng: Generator) -> float:
 def working_posture(strokes: Sequence[Stroke], rng: Generator) -> Posture:
     """Return a hand over the surface. Fingers that no stroke uses may be tucked in."""
     used = np.isin(range(5), [finger for stroke in strokes for finger in stroke.fingers])
-    curl = rng.uniform(0.1, 1)
+    curl = rng.uniform(0.1, 0.85)
     bends = curl * np.array([0.4, 0.6, 0.3]) + rng.normal(0, 0.05, (5, 3)) + (0.1, 0.05, 0.05)
     bends[0] = rng.uniform((-0.1, 0, -0.1), (0.2, 0.35, 0.3))
     free = np.array([not used[0], 0, 0, 0, 0], float)

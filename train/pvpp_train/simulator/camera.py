@@ -71,14 +71,14 @@ def aimed_camera(
 
 
 def random_camera(size: tuple[int, int], target: Array, hands: int, rng: Generator) -> Camera:
-    """Most face the person. Others watch from the side, or from the person's own head."""
-    bearing = rng.normal(0, 30) if rng.random() < 0.55 else rng.uniform(-180, 180)
+    """Most face the person, as the paper's does. Others look steeply down, from any side."""
+    facing = rng.random() < 0.7
     aimed = aimed_camera(
         size,
         target,
         distance_mm=rng.uniform(600, 950),
-        elevation_degrees=rng.uniform(38, 60) if abs(bearing) < 60 else rng.uniform(48, 75),
-        bearing_degrees=bearing,
+        elevation_degrees=rng.uniform(38, 60) if facing else rng.uniform(60, 80),
+        bearing_degrees=rng.uniform(-50, 50) if facing else rng.uniform(-180, 180),
         roll_degrees=rng.normal(0, 3),
         span_mm=rng.uniform(560, 760) + 130 * (hands - 1),
     )

@@ -61,8 +61,8 @@ def rotation(axis: Array | tuple[float, float, float], angle: float) -> Array:
 
 
 def squeeze(forces_n: Array) -> Array:
-    """Return how far a pad is pressed flat, from 0 to 1. Flesh stiffens quickly."""
-    return forces_n / (forces_n + 2)
+    """Return how far a pad is pressed flat, from 0 to 1. Most of that takes under a newton."""
+    return 0.7 * forces_n / (forces_n + 0.5) + 0.3 * forces_n / (forces_n + 8)
 
 
 class Rig:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.random import Generator
 from pvpp import Side
 from pvpp.results import FINGERS
 from pvpp_bench.dataset.actions import PRESSING
+from pvpp_runtime.hands.landmarks import FINGERTIPS
 from pvpp_train.simulator import activities
 from pvpp_train.simulator.activities import Activity
 from pvpp_train.simulator.camera import Camera, random_camera
@@ -19,7 +22,7 @@ from pvpp_train.simulator.glb import Array
 from pvpp_train.simulator.lighting import Lighting, random_lighting
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.motion import Motion, Stroke
-from pvpp_train.simulator.posing import Rig
+from pvpp_train.simulator.posing import PosedHand, Rig
 from pvpp_train.simulator.skin import SKIN_TONES, Skin, random_skin
 from pvpp_train.simulator.surfaces import PAINTERS, Painting
 
@@ -28,6 +31,7 @@ Setting = Literal["any", "studio", "wild"]
 # Seven, so that each meets all six skin tones in turn.
 _ROUND: tuple[Activity, ...] = ("press", "tap", "drag", "hover", "type", "press", "air")
 _PROMPTED = ("index", "thumb", "middle", "ring", "pinky", "index-and-thumb", "fingers")
+_CAMERAS_TRIED = 3
 _CENTRE = np.array([SURFACE_MM[0] / 2, -SURFACE_MM[1] / 2])
 
 
@@ -91,9 +95,34 @@ def make_scene(plan: Plan, number: int) -> Scene:
         else:
             posture = activities.working_posture(strokes, rng)
         motions.append(Motion(Rig(side, size, girth_mm), posture, strokes, rng))
+    if activity != "air":
+        others = (random_camera(plan.size, target, count, rng) for _ in range(_CAMERAS_TRIED))
+        camera = min([camera, *others], key=partial(_hidden_fingertips, _presses(motions)))
     lighting, skin = random_lighting(rng, studio=studio), random_skin(tone, rng)
     painting = PAINTERS[surface](rng)
     return Scene(plan, number, action, tone, surface, painting, camera, lighting, skin, (*motions,))
+
+
+def _presses(motions: Sequence[Motion]) -> list[tuple[PosedHand, int]]:
+    """Return each finger that the strokes use, with the hand in one of its strokes."""
+    return [
+        (motion.at((stroke.start + stroke.end) / 2), finger)
+        for motion in motions
+        for finger, stroke in {f: each for each in motion.strokes for f in each.fingers}.items()
+    ]
+
+
+def _hidden_fingertips(presses: Sequence[tuple[PosedHand, int]], camera: Camera) -> int:
+    """Count those behind the hand. People set a camera up so that it sees their fingertips."""
+    hidden = 0
+    for hand, finger in presses:
+        tip, points = (
+            camera.project(hand.landmarks[FINGERTIPS[finger]]),
+            camera.project(hand.vertices),
+        )
+        in_line = np.abs(points[:, :2] - tip[:2]).max(axis=1) < 4 * camera.pixels_per_mm
+        hidden += bool((points[in_line, 2] < tip[2] - 20).any())
+    return hidden
 
 
 def _prompted(

@@ -69,10 +69,10 @@ def random_skin(tone: int, rng: Generator) -> Skin:
     nails = nails + rng.uniform(0, 0.7) * _bell(back, 2.5)[:, None] * (bed[0] - nails)
 
     # A press drains the pad, its rim and a band at the nail's end, and floods the nail's root.
-    rim = _bell(back - 5, 11) * (1 - 0.6 * _ramp(up, 0, 5))
-    in_skin = (0.3 * _bell(back - 19, 6) - 1.15 * rim) * (1.1 - 0.1 * tone)
-    in_nail = 0.75 * _bell(back - 11, 4) - 1.3 * _bell(back - 3.5, 3.5)
-    drained = rng.uniform(0.7, 1.2) * np.column_stack([in_skin, in_nail])
+    rim = _bell(back - 5, 11) * (1 - 0.4 * _ramp(up, 0, 5))
+    in_skin = (0.55 * _bell(back - 20, 6) - 1.35 * rim) * (1.08 - 0.08 * tone)
+    in_nail = 1.0 * _bell(back - 11.5, 3.5) - 1.5 * _bell(back - 4, 3.5)
+    drained = rng.uniform(0.8, 1.2) * np.column_stack([in_skin, in_nail])
     parts = (part.astype(np.float32) for part in (colours, nails, nail_edge, creases, drained))
     colours, nails, nail_edge, creases, drained = parts
     return Skin(colours, nails, nail_edge, creases, drained, rng.uniform(0.02, 0.09))
@@ -100,7 +100,7 @@ def shade(skin: Skin, hand: PosedHand, lighting: Lighting, eye: Array, bounce: A
     facing = np.einsum("vi,vi->v", normals, view).clip(0, 1)
     skyward = (1 + normals[:, 2]) / 2
     # The closer that skin comes to the surface, the less light gets in between them.
-    open_air = 1 - 0.75 * np.exp(-hand.vertices[:, 2].clip(min=0) / 2.5)
+    open_air = 1 - 0.8 * (1 - skyward) * np.exp(-hand.vertices[:, 2].clip(min=0) / 2)
     total = sum((lamp.colour for lamp in lighting.lamps), lighting.sky.colour)
     amounts, colours = [skyward, 1 - skyward], [lighting.sky.colour, (0.12 + 0.4 * bounce) * total]
     gloss = np.zeros((len(normals), 1), np.float32)
