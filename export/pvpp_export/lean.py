@@ -35,7 +35,7 @@ class LeanNetwork(nn.Module):
     @torch.no_grad()
     def __init__(self, network: Network) -> None:
         super().__init__()
-        network = copy.deepcopy(network).eval()
+        network = copy.deepcopy(network).cpu().eval()
         _rewrite_blocks(network)
         self.encoder = network.encoder
         self.decoder = (

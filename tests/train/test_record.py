@@ -31,6 +31,13 @@ def test_a_video_is_recorded_under_its_prompts_in_a_new_session_each_time(tmp_pa
     assert [item.label.tolist() for (item,) in frames] == [[0, 1, 0, 0, 0, 1]] * 10
 
 
+def test_a_video_is_taken_whole_but_never_under_a_guessed_label(tmp_path):
+    source = ("--source", "sample")
+    assert "--action" in run("pvpp-train", "record", tmp_path, *source, status=2).stderr
+    run("pvpp-train", "record", tmp_path, *source, "--action", "index_press_low")
+    assert [recording.meta().num_frames for recording in find_recordings(tmp_path)] == [450]
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL, "unplugged"])
 def test_a_recording_that_is_cut_short_keeps_what_it_has(tmp_path, ending):
     with NetworkCamera(scenes.holding()) as camera:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import itertools
 import logging
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -37,14 +36,14 @@ from pvpp_train.inference import TorchRunner, open_hand_models
 from pvpp_train.progress import Row, RunFolder
 from pvpp_train.recipe import Recipe
 from pvpp_train.store import Store
-from pvpp_train.trainer import Trainer
+from pvpp_train.trainer import Trainer, settings_of
 
 _log = logging.getLogger(__name__)
 
 # The teacher is slow, so it labels each of a few thousand views once, and they vary widely.
 _TEACHER_VIEWS = Augmentation(degrees=30, scale=0.2, shift=0.08)
 
-_MAX_FRAMES = 6000
+_MAX_FRAMES = 2500  # At 0.6 MB a hand.
 _MAX_JUDGED_FRAMES = 300
 _VIEWS_PER_PART = 200
 _VIEWS_PER_BATCH = 2
@@ -64,6 +63,7 @@ def distill(
 ) -> None:
     """Train `student`, and write it to `output` along with its teacher."""
     worker, folder, teacher = Worker.from_environment(), RunFolder.beside(output), lesson.teacher
+    folder.resume(settings_of(recipe, worker))  # A clash shows now, not after the labelling.
     store = Store(crops or folder.crops)
     with open_hand_models() as models:
         shown, held_out = _divide(models, lesson.footage, lesson.hold_out)
@@ -106,16 +106,16 @@ def _divide(
     models: HandModels, footage: Sequence[Footage], hold_out: float
 ) -> tuple[list[CroppedFrame], list[CroppedFrame]]:
     """Return frames with hands to learn from, and those from the end of each take."""
-    shown: list[CroppedFrame] = []
-    held_out: list[CroppedFrame] = []
-    share = math.ceil(_MAX_FRAMES / len(footage))
-    for take in itertools.chain.from_iterable(part.takes() for part in footage):
-        frames = thin(crop_stream(models, take.frames), share)
-        first_held_out = len(frames) - int(hold_out * len(frames) + 0.01)
-        shown += [frame for frame in frames[:first_held_out] if frame.crops]
-        held_out += [frame for frame in frames[first_held_out:] if frame.crops]
-        shown, held_out = evenly(shown, _MAX_FRAMES), evenly(held_out, _MAX_FRAMES)
-    return shown, evenly(held_out, _MAX_JUDGED_FRAMES)
+
+    def marked() -> Iterator[tuple[CroppedFrame, bool]]:
+        for take in itertools.chain.from_iterable(part.takes() for part in footage):
+            frames = thin(crop_stream(models, take.frames), _MAX_FRAMES)
+            end = len(frames) - int(hold_out * len(frames) + 0.01)
+            yield from ((frame, index >= end) for index, frame in enumerate(frames) if frame.crops)
+
+    sampled = thin(marked(), _MAX_FRAMES)
+    held_out = evenly([frame for frame, is_held in sampled if is_held], _MAX_JUDGED_FRAMES)
+    return [frame for frame, is_held in sampled if not is_held], held_out
 
 
 def _check_contact(teacher: Runner, frames: Sequence[CroppedFrame]) -> None:

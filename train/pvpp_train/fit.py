@@ -35,7 +35,7 @@ from pvpp_train.inference import TorchRunner, open_hand_models
 from pvpp_train.progress import Row, RunFolder
 from pvpp_train.recipe import Recipe
 from pvpp_train.store import Store
-from pvpp_train.trainer import Trainer
+from pvpp_train.trainer import Trainer, settings_of
 
 _log = logging.getLogger(__name__)
 
@@ -65,6 +65,8 @@ class Data:
                 "Weak labels say which fingers press, but not where or how hard. Start from "
                 "--checkpoint, or add fully labelled data, as from `pvpp-train simulate`."
             )
+        for recording in (*self.training, *self.validation):
+            recording.prompted_label()
         if both := set(self.training) & set(self.validation):
             raise TrainingError(
                 f"{both.pop().folder} is both trained on and validated on, which would flatter "
@@ -80,7 +82,12 @@ def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -
     """
     checkpoint = start if isinstance(start, Checkpoint) else None
     network = start.network if isinstance(start, Checkpoint) else start
+    if checkpoint and checkpoint.teacher:
+        _log.info("The result learns from your labels, so its teacher will no longer judge it.")
     worker, folder = Worker.from_environment(), RunFolder.beside(output)
+    if not data.full:
+        recipe = replace(recipe, domain_weight=0, freeze_statistics=True)
+    folder.resume(settings_of(recipe, worker))  # A clash shows now, not after the cropping.
     store = Store(data.crops or folder.crops)
     with FileLock(store.path.with_suffix(".lock")), open_hand_models() as models:
         cropping = _Cropping(store, models, data.every, worker)
@@ -89,7 +96,6 @@ def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -
         else:
             assert checkpoint
             pools, parts = _without_a_sensor(cropping, data, checkpoint)
-            recipe = replace(recipe, domain_weight=0, freeze_statistics=True)
         judged = store.ids(cropping.parts(data.validation, "validation"))
     _log.info("%d crops with a map, and %d with a weak label", len(pools.mapped), len(pools.weak))
     inputs = {

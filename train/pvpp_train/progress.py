@@ -34,19 +34,19 @@ class RunFolder:
         return self.path / "crops.db"
 
     @property
-    def _state(self) -> Path:
+    def state(self) -> Path:
         return self.path / "state.pt"
 
     def resume(self, settings: Mapping[str, str]) -> dict[str, Any] | None:
         """Return the saved state, if any. Raises `TrainingError` if it is another run's."""
-        if not self._state.exists():
+        if not self.state.exists():
             return None
-        remedy = f"remove {self.path} to start again"
+        remedy = f"remove {self.state} to start again"
         try:
-            state: dict[str, Any] = torch.load(self._state, "cpu", weights_only=True)
+            state: dict[str, Any] = torch.load(self.state, "cpu", weights_only=True)
             changed = [name for name in settings if state["settings"].get(name) != settings[name]]
         except Exception as error:  # A damaged pickle can make the loader raise anything.
-            raise TrainingError(f"{self._state} is damaged: {remedy}.") from error
+            raise TrainingError(f"{self.state} is damaged: {remedy}.") from error
         if changed:
             raise TrainingError(
                 f"{self.path} holds an unfinished run with other settings ({', '.join(changed)}). "
@@ -55,7 +55,7 @@ class RunFolder:
         return state
 
     def save(self, settings: Mapping[str, str], state: Mapping[str, Any]) -> None:
-        with replacing(self._state) as partial, partial.open("wb") as file:
+        with replacing(self.state) as partial, partial.open("wb") as file:
             torch.save({**state, "settings": dict(settings)}, file)
 
     def draw(self, history: Sequence[Row]) -> None:
@@ -79,5 +79,5 @@ class RunFolder:
 
     def finish(self) -> None:
         """Keep the curves alone: the crops are pictures of someone's hands."""
-        for path in (self._state, self.crops, self.crops.with_suffix(".lock")):
+        for path in (self.state, self.crops, self.crops.with_suffix(".lock")):
             path.unlink(missing_ok=True)

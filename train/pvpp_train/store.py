@@ -19,6 +19,7 @@ from pvpp_train.examples import Example
 
 Ids = NDArray[np.int64]
 
+_PATIENCE_SECONDS = 3600  # Another run that shares the file may be storing a long recording.
 _APPLICATION_ID = int.from_bytes(b"pvpp", "big")
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -65,7 +66,7 @@ class Store:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path)) as database, database:
+            with closing(sqlite3.connect(self.path, _PATIENCE_SECONDS)) as database, database:
                 if not self.path.stat().st_size:
                     database.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
                 if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):

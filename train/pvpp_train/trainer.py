@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 import math
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -32,6 +32,13 @@ _VALIDATIONS = 10
 Validate = Callable[[Network], Row]
 
 
+def settings_of(recipe: Recipe, worker: Worker) -> dict[str, str]:
+    """Return what must be the same for a run to resume, apart from its inputs."""
+    return {name: str(value) for name, value in vars(recipe).items()} | {
+        "processes": str(worker.count)
+    }
+
+
 class Trainer:
     """Trains `network` in place, from wherever an earlier run in `folder` stopped.
 
@@ -48,7 +55,7 @@ class Trainer:
         inputs: Mapping[str, str],
     ) -> None:
         self._network, self._recipe, self._worker, self._folder = network, recipe, worker, folder
-        self._settings = {**inputs, **{k: str(v) for k, v in asdict(recipe).items()}}
+        self._settings = {**inputs, **settings_of(recipe, worker)}
         seed = recipe.seed, worker.rank
         self._batches = Batches(pools, recipe.augmentation, recipe.batch, network.input_size, seed)
         adversarial = recipe.domain_weight > 0 and len(pools.weak) > 0
@@ -78,19 +85,19 @@ class Trainer:
         loader = DataLoader(self._batches, None, sampler=remaining, num_workers=worker.loaders)
         label = f"Training on {worker.device} in {str(worker.precision).removeprefix('torch.')}"
         saved_at, recent = time.monotonic(), []
-        with worker.joined():
+        with worker.joined(), _explaining_lack_of_memory():
             model: nn.Module = self._objective
             if worker.count > 1:
                 model = DistributedDataParallel(model)
             for batch in track(loader, label) if worker.leads else loader:
                 recent.append(self._step(model, batch))
                 if self._reached(_LOSS_POINTS):
-                    self._record(recent, validate if worker.leads else None)
+                    self._record(recent, validate)
                     recent.clear()
-                    due = self._done == steps or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS
-                    if worker.leads and due:
-                        self._save()
-                        saved_at = time.monotonic()
+                due = self._done == steps or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS
+                if worker.leads and due:
+                    self._save()
+                    saved_at = time.monotonic()
         self._network.eval()
 
     def _step(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
@@ -125,8 +132,8 @@ class Trainer:
         }
         if not all(map(math.isfinite, row.values())):
             raise TrainingError(
-                f"The loss isn't finite at step {self._done}. Remove {self._folder.path}, and "
-                "try a lower --learning-rate."
+                f"The loss isn't finite at step {self._done}. Remove {self._folder.state} if it "
+                "is there, and try a lower --learning-rate."
             )
         if self._worker.leads and self._reached(_VALIDATIONS):
             row |= validate(self._network) if validate else {}
@@ -137,4 +144,13 @@ class Trainer:
     def _save(self) -> None:
         state = {name: part.state_dict() for name, part in self._parts.items()}
         self._folder.save(self._settings, {**state, "done": self._done, "history": self._history})
-        self._folder.draw(self._history)
+        if self._history:
+            self._folder.draw(self._history)
+
+
+@contextmanager
+def _explaining_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise TrainingError("The GPU is out of memory. Try a smaller --batch.") from error

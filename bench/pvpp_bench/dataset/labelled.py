@@ -36,14 +36,9 @@ def labelled_frames(
 ) -> Iterator[list[LabelledCrop]]:
     """Yield the labelled hands of each frame: none if there's no hand, or no sensor pose."""
     meta, truth = recording.meta(), None if recording.is_weak else recording.truth()
-    prompted = actions.label_of_action(recording.folder.name)
+    prompted = recording.prompted_label()
     if truth and len(truth.frames) < meta.num_frames:
         raise DatasetError(f"{recording.folder / TRUTH_NAME} has too few frames.")
-    if prompted is None and not truth:
-        raise DatasetError(
-            f"The name of {recording.folder} gives no label. It must hold no-contact, or start "
-            f"with one of: {', '.join(actions.PRESSING)}."
-        )
     poses = (meta.camera_calibrations or {}).get(recording.camera, {})
     if not recording.is_weak and not poses:
         raise DatasetError(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pvpp import Frame, InvalidFrameError
 from pvpp_bench.dataset import files
+from pvpp_bench.dataset.actions import PRESSING, Label, label_of_action
 from pvpp_bench.dataset.files import DatasetError, Meta, Truth
 from pvpp_bench.dataset.force import read_force_kpa
 from pvpp_runtime.decoding import decode
@@ -39,6 +40,16 @@ class Recording:
 
     def truth(self) -> Truth | None:
         return files.read_json(self.folder / files.TRUTH_NAME, Truth) if self.is_simulated else None
+
+    def prompted_label(self) -> Label | None:
+        """Return the label in the folder's name. Only a simulated sensor's truth can do without."""
+        label = label_of_action(self.folder.name)
+        if label is None and (self.is_weak or not self.is_simulated):
+            raise DatasetError(
+                f"The name of {self.folder} gives no label. It must hold no-contact, or start "
+                f"with one of: {', '.join(PRESSING)}."
+            )
+        return label
 
     def frames(self, every: int = 1) -> Iterator[Frame]:
         meta = self.meta()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import uuid
 from collections.abc import Iterator
@@ -71,4 +72,5 @@ def offer_capture(camera: str, settings: CameraSettings) -> list[Footage]:
 
 
 def announce(prompt: capture.Prompt) -> None:
-    console.print(f"> {prompt.text} ({prompt.seconds:g} s)", style="bold")
+    length = f" ({prompt.seconds:g} s)" if math.isfinite(prompt.seconds) else ""
+    console.print(f"> {prompt.text}{length}", style="bold")

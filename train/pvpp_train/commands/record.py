@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import logging
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +31,9 @@ def record(
         list[str] | None,
         Option(metavar="NAME", help="Only this prompt, as index_press_high. Can be repeated."),
     ] = None,
-    seconds: Annotated[float, Option(min=0.1, help="How long each prompt is recorded.")] = 4,
+    seconds: Annotated[
+        float | None, Option(min=0.1, help="How long each prompt is recorded: 4, or all of a file.")
+    ] = None,
     ready: Annotated[
         float | None, Option(min=0, help="Unrecorded seconds before each: 3, or 0 for a file.")
     ] = None,
@@ -47,7 +50,7 @@ def record(
 
     Examples:
       pvpp-train record my-desk
-      pvpp-train record my-desk --source hard-index.mp4 --action index_press_high --seconds 60
+      pvpp-train record my-desk --source hard-index.mp4 --action index_press_high
     """
     actions = list(dict.fromkeys(name.casefold() for name in action or recording.ACTIONS))
     if unknown := [name for name in actions if name not in recording.ACTIONS]:
@@ -55,9 +58,15 @@ def record(
         raise typer.BadParameter(f"{unknown[0]!r} isn't one of {known}.", param_hint="--action")
     settings = options.camera_settings(size, fps, focus, exposure, mirror, rotate)
     opened = open_source(source, settings)
-    script = recording.Script(actions, seconds, 3 * opened.is_live if ready is None else ready)
-    if not opened.is_live and not action:
-        _log.warning("A file can't follow the prompts. Name what it shows with --action.")
+    if not opened.is_realtime and not (action and (seconds or len(actions) == 1)):
+        raise typer.BadParameter(
+            "a file can't follow prompts. Name what it shows with one --action, or with several "
+            "and the --seconds that each lasts."
+        )
+    usual_seconds, usual_ready = (4, 3) if opened.is_realtime else (math.inf, 0)
+    script = recording.Script(
+        actions, seconds or usual_seconds, usual_ready if ready is None else ready
+    )
     stop = stop_on_signal()
     session = _new_session(folder)
     try:
