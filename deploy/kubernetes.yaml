@@ -1,5 +1,5 @@
 # Replicas of pvpp-serve behind nginx. Before applying it:
-#   - build Dockerfile.desktop, with your bundle copied to /bundle, as the image `pvpp`;
+#   - build Dockerfile.desktop as the image `pvpp`, and put your bundle on the claim `pvpp-bundle`;
 #   - kubectl create secret generic pvpp --from-file=cert.pem --from-file=key.pem --from-file=token
 #     The certificate must name `pvpp-replicas`, as well as the name that clients use.
 apiVersion: apps/v1
@@ -39,9 +39,11 @@ spec:
             periodSeconds: 2
           volumeMounts:
             - {name: secrets, mountPath: /etc/pvpp, readOnly: true}
+            - {name: bundle, mountPath: /bundle, readOnly: true}
             - {name: engines, mountPath: /cache}
       volumes:
         - {name: secrets, secret: {secretName: pvpp}}
+        - {name: bundle, persistentVolumeClaim: {claimName: pvpp-bundle, readOnly: true}}
         - {name: engines, emptyDir: {}}
 ---
 # Headless, so that its name gives the address of each replica that is ready.
@@ -68,7 +70,7 @@ data:
         server pvpp-replicas.${NAMESPACE}.svc.cluster.local:50051 resolve fail_timeout=2s;
     }
     server {
-        listen 50051 ssl;
+        listen 50051 ssl so_keepalive=10s:5s:3;
         http2 on;
         ssl_certificate /etc/pvpp/cert.pem;
         ssl_certificate_key /etc/pvpp/key.pem;
@@ -78,6 +80,7 @@ data:
             grpc_ssl_name pvpp-replicas;
             grpc_ssl_trusted_certificate /etc/pvpp/cert.pem;
             grpc_connect_timeout 1s;
+            grpc_socket_keepalive on;
             client_max_body_size 0;
             client_body_buffer_size 1m;
             client_body_timeout 1d;

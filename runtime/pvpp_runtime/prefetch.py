@@ -34,8 +34,11 @@ class OneAhead(Closing, Iterator[_Item]):
         if isinstance(outcome := self._made.get(), tuple):
             self._wanted.put(True)
             return outcome[0]
-        self._made.put(outcome)
-        raise outcome
+        self._made.put(StopIteration())  # Not the error itself, whose traceback holds frames.
+        try:
+            raise outcome
+        finally:
+            del outcome
 
     def interrupt(self, error: BaseException) -> None:
         """From any thread, make the reader raise `error` instead of waiting for an item."""

@@ -76,7 +76,7 @@ class Connection(Closing):
             if credentials
             else grpc.insecure_channel(address, _OPTIONS)
         )
-        self._closed = False
+        self._closed = self.was_reached = False
 
     def start(self, name: str, request: bytes | Iterator[bytes]) -> Any:
         """Start a call with what is serialized already. It is a future, or an iterator."""
@@ -108,6 +108,7 @@ class Connection(Closing):
             yield
         except grpc.RpcError as error:
             raise self._explain(error.code(), error.details() or "") from error
+        self.was_reached = True
 
     def _explain(self, code: grpc.StatusCode, details: str) -> Exception:
         if self._closed:

@@ -27,6 +27,7 @@ READ_GRACE_SECONDS = 1.0
 
 # The next frame travels while the server works; more would only make results older.
 _FRAMES_IN_FLIGHT = 2
+_LASTED_SECONDS = 25  # Longer than gRPC tries to connect.
 
 
 class OpenStream(Closing):
@@ -72,9 +73,11 @@ class OpenStream(Closing):
             try:
                 result = self._receive()
             except UnavailableError as error:
-                give_up_at = give_up_at or time.monotonic() + self._connection.reconnect_seconds
-                left = give_up_at - time.monotonic()
-                if not joiner.last or left <= 0:
+                now, patience = time.monotonic(), self._connection.reconnect_seconds
+                if give_up_at is None or now - self._started_at > _LASTED_SECONDS:
+                    give_up_at = now + patience  # The call had lasted, so this is a new loss.
+                left = give_up_at - now
+                if not (joiner.last or self._connection.was_reached) or left <= 0:
                     raise
                 _log.info("%s Reconnecting.", error)
                 with self._changed:
@@ -115,6 +118,7 @@ class OpenStream(Closing):
             self._outbox.put(request)
         if self._source_end:
             self._outbox.put(None)
+        self._started_at = time.monotonic()
         self._call = self._connection.start("EstimateStream", iter(self._outbox.get, None))
         threading.Thread(target=self._listen, args=(self._call,), daemon=True).start()
 

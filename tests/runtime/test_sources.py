@@ -89,6 +89,25 @@ def test_a_missing_file_an_empty_folder_and_an_absent_camera_say_so(tmp_path):
             read(spec)
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "rtsp://me:hunter2/x@camera.invalid/live",
+        "http://camera.invalid/v?user=a@b.c&pwd=hunter2",
+        "gst:rtsp://me:hunter2@camera.invalid ! decodebin",
+    ],
+)
+def test_no_password_is_in_a_sources_name(spec):
+    """Field case 28."""
+    assert "hunter2" not in open_source(spec).name
+
+
+def test_no_password_is_in_the_complaint_about_a_mistyped_url():
+    with pytest.raises(SourceError, match="no file") as failure:
+        open_source("rtsp:/me:hunter2@camera.invalid")
+    assert "hunter2" not in str(failure.value)
+
+
 def test_a_stream_is_read_and_its_password_is_never_shown(tmp_path):
     write_video(tmp_path / "live.mkv", [quadrants()] * 3)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)

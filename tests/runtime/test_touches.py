@@ -47,6 +47,8 @@ def test_the_debounce_is_counted_in_time():
     """Field case 29."""
     assert phases(".#.", fps=10) == ".du"
     assert phases(".###.####....", fps=60) == "........dmmmu"
+    frames = [result(0), result(1e9 / 30, peak()), result(3e9 / 30), result(4e9 / 30)]
+    assert events(follow_touches(frames)) == [("index", "down"), ("index", "up")]
 
 
 @pytest.mark.parametrize("times", [[7] * 6, [5e9, 4e9, 3e9, 2e9, 1e9, 0], [0, 3e7, 6e7] * 2])

@@ -20,6 +20,7 @@ from pvpp_runtime.commands import options
 from pvpp_runtime.commands.footage import announce
 from pvpp_runtime.commands.terminal import run_command, track
 from pvpp_runtime.decoding import decode
+from pvpp_runtime.live.newest import Newest
 from pvpp_runtime.sources import CameraSettings, Source, open_source
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface import calibrate as fitting
@@ -153,11 +154,10 @@ def corners(
 
 def _frames_to_search(source: Source, lens: bool) -> Iterator[Frame]:
     if source.is_realtime:
+        newest = (captured.frame for captured in Newest(source.frames(), source.name))
         prompts = [*_FOR_THE_LENS, _AT_REST] if lens else [_AT_REST]
-        frames: Iterator[Frame] = (
-            moment.frame for moment in prompted(source.frames(), announce, prompts)
-        )
-        stride = 5
+        frames: Iterator[Frame] = (moment.frame for moment in prompted(newest, announce, prompts))
+        stride = 1
     else:
         total = source.count_frames()
         frames = track(source.frames(), "Looking for the board", total)

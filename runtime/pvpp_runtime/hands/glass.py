@@ -11,6 +11,7 @@ from pvpp_runtime.hands.landmarks import palm_size
 from pvpp_runtime.hands.tracker import MAX_HANDS, HandModels, HandTracker, TrackedHand
 
 _MAX_SIDEWAYS_PALMS = 0.6
+_REMEMBER_NS = 500_000_000
 
 
 class GlassTracker:
@@ -18,14 +19,18 @@ class GlassTracker:
 
     def __init__(self, models: HandModels) -> None:
         self._tracker = HandTracker(models, 2 * MAX_HANDS)
-        self._reflections: set[int] = set()
+        self._reflections: dict[int, int] = {}  # When each id was last seen under another hand.
 
     def update(self, image: Image, time_ns: int) -> list[TrackedHand]:
         hands = self._tracker.update(image, time_ns)
         pairs = [pair for pair in itertools.permutations(hands, 2) if _is_over(*pair)]
         # A reflection stays one while the hand over it is lost for a moment.
-        self._reflections &= {hand.id for hand in hands} - {upper.id for upper, _ in pairs}
-        self._reflections |= {lower.id for _, lower in pairs}
+        uppers = {upper.id for upper, _ in pairs}
+        self._reflections = {
+            hand_id: seen_ns
+            for hand_id, seen_ns in self._reflections.items()
+            if abs(time_ns - seen_ns) < _REMEMBER_NS and hand_id not in uppers
+        } | {lower.id: time_ns for _, lower in pairs}
         return [hand for hand in hands if hand.id not in self._reflections][:MAX_HANDS]
 
 

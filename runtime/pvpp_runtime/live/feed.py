@@ -19,6 +19,8 @@ from pvpp_runtime.touch import TouchTracker
 
 _log = logging.getLogger(__name__)
 
+_MAX_HUNG_READS = 8  # Each keeps a thread and the device. Only a new process frees them.
+
 
 class Audience(Protocol):
     def publish(self, result: Result) -> None:
@@ -70,6 +72,7 @@ class Feed(Closing):
 
     def _run(self, audience: Audience) -> None:
         waits, fault = pauses(), None
+        hung: list[Newest] = []
         while not self._stopping.is_set():
             try:
                 audience.publish(self._process(self._next()))
@@ -85,6 +88,9 @@ class Feed(Closing):
                 audience.camera_lost()
                 self._touches.forget()
                 self._camera.close()
+                hung = [reader for reader in (*hung, self._camera) if reader.is_reading]
+                if len(hung) > _MAX_HUNG_READS:
+                    raise SourceError(f"{self.name} hangs each time that it is opened.") from error
                 if not self._stopping.wait(next(waits)):
                     self._camera = self._open()
 

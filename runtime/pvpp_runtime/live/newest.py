@@ -59,6 +59,10 @@ class Newest(Closing, Iterator[Captured]):
         self.stop()
         self._thread.join(0.3)
 
+    @property
+    def is_reading(self) -> bool:
+        return self._thread.is_alive()
+
     def _read(self, frames: Iterable[Frame]) -> None:
         try:
             for frame in frames:

@@ -63,8 +63,12 @@ class Server(Closing):
         self.failure: Exception | None = None
         """Set if the GPU is lost, or the camera's loop fails. The owner should close and exit."""
         self._limits = limits or Limits()
-        self._metrics, self._health = Metrics(), health.HealthServicer()
+        self._metrics = Metrics()
+        # Its default way to serve Watch can deadlock gRPC when one watcher leaves as another is told.
+        self._health = health.HealthServicer(experimental_non_blocking=False)
         self._closers = ExitStack()
+        self._listeners: list[grpc.Server] = []
+        self._service: PressureService | None = None
         refusals = self._metrics.calls.labels("any", "UNAUTHENTICATED")
         count = sum(vars(self._limits).values()) + _SPARE_THREADS
         self._server = grpc.server(
@@ -78,8 +82,8 @@ class Server(Closing):
 
     def serve_health(self, listen: str) -> str:
         """Also answer health checks alone, without TLS, which Kubernetes' probes lack."""
-        threads = self._closers.enter_context(ThreadPoolExecutor(4, "pvpp-health"))
-        server = grpc.server(threads, options=_OPTIONS)
+        threads = self._closers.enter_context(ThreadPoolExecutor(_SPARE_THREADS, "pvpp-health"))
+        server = grpc.server(threads, options=_OPTIONS, maximum_concurrent_rpcs=_SPARE_THREADS)
         bound = self._listen(server, Address.parse(listen), None)
         self._health.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
         server.start()
@@ -100,8 +104,7 @@ class Server(Closing):
         feed = self._closers.enter_context(Feed(estimator, source)) if source else None
         name = feed.name if feed else None
         service = PressureService(estimator, name, self._limits, self._metrics, self._fail)
-        self._broadcast = service.broadcast
-        self._closers.callback(service.stop)
+        self._service, self._broadcast = service, service.broadcast
         self._server.add_generic_rpc_handlers([service.handler()])
         names = (SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME)
         reflection.enable_server_reflection(names, self._server)
@@ -127,6 +130,11 @@ class Server(Closing):
     def close(self) -> None:
         """Lift open touches, let calls finish for a moment, end the rest, and free the ports."""
         self._health.enter_graceful_shutdown()
+        stopping = [listener.stop(_GRACE_SECONDS) for listener in self._listeners]
+        if self._service:
+            self._service.stop()
+        for stopped in stopping:
+            stopped.wait()
         self._closers.close()
 
     def _listen(
@@ -141,7 +149,7 @@ class Server(Closing):
         except RuntimeError as error:
             raise address.unusable() from error
         health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
-        self._closers.callback(lambda: server.stop(_GRACE_SECONDS).wait())
+        self._listeners.append(server)
         return str(Address(address.host, port))
 
     def _set_serving(self, serving: bool) -> None:

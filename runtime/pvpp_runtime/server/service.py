@@ -56,6 +56,7 @@ class PressureService:
         self._queue = Places(limits.queue, "frames waiting")
         self._decoding, self._network = Turns(_FRAMES_AT_ONCE), Turns(1)
         self._readers: weakref.WeakKeyDictionary[OneAhead[Any], None] = weakref.WeakKeyDictionary()
+        self._stopping = False
         metrics.describe(self._info)
         metrics.watch("pvpp_streams", "Open streams", lambda: self._streams.taken)
         metrics.watch("pvpp_queue_depth", "Single frames waiting", lambda: self._queue.taken)
@@ -73,6 +74,7 @@ class PressureService:
 
     def stop(self) -> None:
         """Have each stream and subscription lift its touches, and end as UNAVAILABLE."""
+        self._stopping = True
         self.broadcast.end(UnavailableError(_STOPPING))
         for reference in self._readers.keyrefs():
             if reader := reference():
@@ -110,6 +112,8 @@ class PressureService:
             reader: OneAhead[Any] = OneAhead(map(prepare, requests) if overlaps else requests, 0)
             self._readers[reader] = None
             with reader:
+                if self._stopping:
+                    raise UnavailableError(_STOPPING)
                 prepared = reader if overlaps else map(prepare, reader)
                 results = (self._read(frame, request, context) for frame, request in prepared)
                 for result in follow_touches(results, self._estimator.surface):

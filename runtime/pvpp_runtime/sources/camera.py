@@ -40,6 +40,8 @@ def is_camera(spec: str) -> bool:
 
 def device_identity(spec: str) -> str | None:
     """Return the name that Linux keeps for a USB camera, whatever its index becomes."""
+    if Path(spec).is_relative_to(DEVICES / "v4l"):
+        return spec
     device = (DEVICES / f"video{int(spec)}" if spec.isdecimal() else Path(spec)).resolve()
     links = (
         link for kind in ("by-id", "by-path") for link in sorted(DEVICES.glob(f"v4l/{kind}/*"))
@@ -69,6 +71,8 @@ def camera_frames(spec: str, name: str, settings: CameraSettings) -> Generator[F
             yield Frame.bgr(np.asarray(read[1]), capture_time_ns=time.monotonic_ns())
         if not spec.startswith("gst:"):
             raise SourceError(f"{name} stopped giving frames. Was it unplugged?")
+    except cv2.error as error:
+        raise SourceError(f"{name} gave a frame that can't be read.") from error
     finally:
         capture.release()
 

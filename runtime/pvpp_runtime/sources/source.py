@@ -26,6 +26,7 @@ SAMPLE = "sample"
 
 _SAMPLE_CLIP = Path(__file__).with_name("sample.mp4")
 _CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+_STREAMED = frozenset({".flv", ".m2ts", ".mts", ".ts"})
 _HEIF_SUFFIXES = frozenset({".heic", ".heif"})
 
 
@@ -57,7 +58,7 @@ class Source:
     def is_realtime(self) -> bool:
         """Whether it makes frames at its own pace. The URL of a video file doesn't."""
         path = re.split("[?#]", self._spec)[0].lower()
-        is_file = self._spec.startswith("http") and path.endswith(tuple(VIDEO_SUFFIXES))
+        is_file = self._spec.startswith("http") and path.endswith(tuple(VIDEO_SUFFIXES - _STREAMED))
         return self.is_live and not is_file
 
     @property
@@ -111,8 +112,9 @@ def open_source(spec: str | Path, settings: CameraSettings | None = None) -> Sou
         identity = camera.device_identity(text) if is_camera(text) and ":" not in text else None
         return Source(_public_name(text), (), settings, identity or text)
     if not text or not (path.is_file() or path.is_dir()):
+        shown = re.sub(r":.*[@=].*", ":…", text)  # A mistyped URL can hold a password.
         raise SourceError(
-            f"There is no file or folder {text!r}. A source is a picture, a video, a folder of "
+            f"There is no file or folder {shown!r}. A source is a picture, a video, a folder of "
             "them, a camera's index, a stream's URL, or the word sample."
         )
     listed = _visible_files(path) if path.is_dir() else [path]
@@ -157,9 +159,11 @@ def _visible_files(folder: Path) -> list[Path]:
 
 def _public_name(spec: str) -> str:
     """Leave out all that could be a secret: a URL's user, path and query, a pipeline's options."""
-    if spec.startswith("gst:"):
-        return re.split(r"[\s!]", spec)[0]
+    if pipeline := re.match(r"gst:\s*[\w-]*", spec):
+        return pipeline[0]
     if is_camera(spec):
         return f"camera {spec}"
     scheme, _, rest = spec.partition("://")
-    return f"{scheme}://{re.split('[/?#]', rest.rpartition('@')[2])[0]}"
+    host = re.split("[/?#]", rest)[0]
+    # With an @ further on, what looks like the host may be the start of a password.
+    return f"{scheme}://{'…' if '@' in rest[len(host) :] else host.rpartition('@')[2]}"

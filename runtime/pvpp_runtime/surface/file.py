@@ -156,9 +156,10 @@ class Surface(_Header):
                 f"The surface was calibrated with {then.device}, and {source.name} is "
                 f"{source.device}. Use that camera, or calibrate again."
             )
-        if None not in (then.focus, settings.focus) and then.focus != settings.focus:
+        if settings.focus not in (None, then.focus):
+            used = "autofocus" if then.focus is None else f"--focus {then.focus:g}"
             raise SurfaceError(
-                f"The surface was calibrated with --focus {then.focus:g}, and focus changes the "
+                f"The surface was calibrated with {used}, and focus changes the "
                 "field of view. Leave it out, or calibrate again."
             )
         focus = then.focus if settings.focus is None else settings.focus

@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
 
 from pvpp import Finger, Peak, Phase, Result, Touch
-from pvpp.frame import interval_ns
+from pvpp.frame import FRAME_INTERVAL_NS, interval_ns
 from pvpp.touches import with_final_ups
 from pvpp_runtime.hands.landmarks import palm_size
 from pvpp_runtime.surface import Surface
@@ -79,6 +79,11 @@ class _Contact:
             self._smoothed = replace(new, **values)
         self.last, self.seen_ns, self.unseen_ns = sighting, self.seen_ns + elapsed_ns, 0
 
+    def miss(self, elapsed_ns: int) -> None:
+        self.unseen_ns += elapsed_ns
+        # It may have lasted through frames that were dropped.
+        self.seen_ns += max(elapsed_ns - FRAME_INTERVAL_NS, 0)
+
     def touch(self, phase: Phase) -> Touch:
         assert self.id is not None
         values = {name: getattr(self._smoothed, name) for name in (*_POSITION, *_AMOUNTS)}
@@ -104,16 +109,17 @@ class TouchTracker:
             if contact in seen:
                 contact.see(seen[contact], elapsed_ns)
             else:
-                contact.unseen_ns += elapsed_ns
+                contact.miss(elapsed_ns)
             if contact.id is not None:
                 lifted = contact.unseen_ns >= DEBOUNCE_NS
                 touches.append(contact.touch("up" if lifted else "move"))
                 kept += [] if lifted else [contact]
+            elif contact.seen_ns >= DEBOUNCE_NS:
+                contact.id = next(self._ids)
+                touches.append(contact.touch("down"))
+                kept.append(contact)
             elif contact in seen:
                 kept.append(contact)
-                if contact.seen_ns >= DEBOUNCE_NS:
-                    contact.id = next(self._ids)
-                    touches.append(contact.touch("down"))
         self._contacts = kept
         return replace(result, touches=tuple(sorted(touches, key=lambda touch: touch.id)))
 
