@@ -1,11 +1,16 @@
 """Promises about the product as a whole."""
 
+import itertools
 import os
 import re
 import subprocess
+from collections import defaultdict
 
 import pytest
 
+import pvpp_runtime
+from pvpp_runtime.server import Server
+from pvpp_runtime.sources import open_source
 from tests.support import shared
 from tests.support.commands import command_line, program, run
 from tests.support.media import encode, quadrants
@@ -82,15 +87,30 @@ def snippets(language):
 
 
 @pytest.mark.parametrize("snippet", snippets("python"), ids=lambda snippet: snippet[:24])
-def test_the_python_in_the_docs_runs(snippet, address, toy_bundle, tmp_path):
-    (tmp_path / "pvpp-bundle").symlink_to(toy_bundle)
-    (tmp_path / "press.jpg").write_bytes(encode(shared.clip_pixels("air", 0, 1)[0], "JPEG"))
-    assert run("python", "-c", snippet.replace("127.0.0.1:50051", address), cwd=tmp_path).stdout
+def test_the_python_in_the_docs_runs(snippet, demo_bundle, tmp_path):
+    (tmp_path / "pvpp-bundle").symlink_to(demo_bundle)
+    pressing = next(itertools.islice(open_source("sample").frames(), 20, None))
+    (tmp_path / "press.jpg").write_bytes(encode(pressing.content.pixels, "JPEG", quality=95))
+    endless = "subscribe(" in snippet
+    with pvpp_runtime.load(demo_bundle) as estimator, Server("127.0.0.1:0") as server:
+        server.start(estimator, open_source("sample") if endless else None)
+        line = command_line("python", "-uc", snippet.replace("127.0.0.1:50051", server.address))
+        with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+            assert process.stdout.readline()
+            if endless:
+                process.kill()
+            process.communicate()
+    assert endless or process.returncode == 0
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_options_in_the_docs_exist(name):
     lines = re.findall(rf"^pvpp-{name}\b([^#\n]*)", "".join(snippets("sh")), re.MULTILINE)
-    offered = set(re.findall(r"--[\w-]+", run(f"pvpp-{name}", "--help").stdout))
-    assert lines
-    assert set(re.findall(r"--[\w-]+", " ".join(lines))) <= offered
+    used = defaultdict(set)
+    for line in lines:
+        subcommand = tuple(line.split()[:1]) if name in ("surface", "train") else ()
+        used[subcommand].update(re.findall(r"--[\w-]+", line))
+    assert used
+    for subcommand, options in used.items():
+        shown = run(f"pvpp-{name}", *subcommand, "--help").stdout
+        assert options <= set(re.findall(r"--[\w-]+", shown))

@@ -64,7 +64,7 @@ class Server(Closing):
         """Set if the GPU is lost, or the camera's loop fails. The owner should close and exit."""
         self._limits = limits or Limits()
         self._metrics = Metrics()
-        # Its default way to serve Watch can deadlock gRPC when one watcher leaves as another is told.
+        # By default, Watch can deadlock gRPC when one watcher leaves as another is told.
         self._health = health.HealthServicer(experimental_non_blocking=False)
         self._closers = ExitStack()
         self._listeners: list[grpc.Server] = []
