@@ -41,7 +41,7 @@ class Recipe:
 PAPER = Recipe()
 FINE_TUNING = Recipe(steps=1000, learning_rate=1e-4)
 DISTILLING = Recipe(
-    steps=5000,
+    steps=3000,
     batch=8,
     learning_rate=2e-3,
     schedule="cosine",

@@ -25,7 +25,7 @@ def distill(
     output: options.OutputOption = Path("student.safetensors"),
     views: Annotated[
         int, Option(min=1, help="Varied crops for the teacher to label. Each takes 0.3 MB of disk.")
-    ] = 4000,
+    ] = 3000,
     hold_out: Annotated[
         float, Option(min=0, max=0.9, help="The share at the end of each video to judge by.")
     ] = 0.2,
