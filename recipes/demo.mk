@@ -20,10 +20,16 @@ $(WORK)/trained.safetensors: | scenes
 		--steps 14000 --batch 10 --learning-rate 0.0015 --schedule cosine --contact-weight 3 \
 		--crops $(WORK)/crops.db -o $@
 
+# The extra weight on contact makes it quick to learn, and too eager. The paper's loss settles it.
+$(WORK)/settled.safetensors: $(WORK)/trained.safetensors
+	pvpp-train fit $(WORK)/training --checkpoint $< \
+		--steps 500 --batch 12 --learning-rate 0.0002 --schedule cosine --seed 1 \
+		--crops $(WORK)/crops.db -o $@
+
 $(WORK)/sample.mp4:
 	pvpp-train simulate $@ --seed 3 --scenes 6 --seconds 2.5
 
-package: $(WORK)/trained.safetensors $(WORK)/sample.mp4
+package: $(WORK)/settled.safetensors $(WORK)/sample.mp4
 	python recipes/package_demo.py $^
 
 score:

@@ -24,7 +24,7 @@ def main() -> None:
     (sample,) = open_source("sample").files
     with av.open(clip) as source, av.open(sample, "w", options={"movflags": "faststart"}) as small:
         original = source.streams.video[0]
-        stream = small.add_stream("libx264", 30, {"preset": "slow", "crf": "21"})
+        stream = small.add_stream("libx264", 30, {"preset": "slow", "crf": "22.5"})
         stream.width, stream.height = original.width, original.height
         stream.codec_context.colorspace = original.codec_context.colorspace
         for frame in source.decode(original):

@@ -62,8 +62,11 @@ def test_a_force_file_that_calls_a_function_runs_nothing(tmp_path):
 
 
 def write_recording(folder, counts, homographies):
-    """Two cameras see the sample's first frame, and a sensor lies over it at 5 pixels a cell."""
-    jpeg = encode(next(open_source("sample").frames()).content.pixels, "JPEG")
+    """Two cameras see a hand, with its palm at pixel (640, 350)."""
+    jpeg = encode(
+        np.roll(next(open_source("sample").frames()).content.pixels, (60, 200), (0, 1))[:, :900],
+        "JPEG",
+    )
     for name in ("camera_A1", "camera_7", "force"):
         (folder / name).mkdir(parents=True)
     for number, cells in enumerate(counts):

@@ -16,5 +16,5 @@ def labelled(tmp_path_factory):
 @pytest.fixture(scope="session")
 def prompted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated") / "prompted"
-    run("pvpp-train", "simulate", folder, "--scenes", 8, "--seed", 78, "--weak", *SMALL)
+    run("pvpp-train", "simulate", folder, "--scenes", 16, "--seed", 78, "--weak", *SMALL)
     return folder

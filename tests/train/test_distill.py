@@ -5,29 +5,34 @@ import pytest
 from pvpp_export.checkpoint import load_checkpoint, save_checkpoint
 from pvpp_export.named_weights import open_checkpoint
 from pvpp_runtime.bundle import Bundle
-from tests.support import shared
+from tests.support import scenes, shared
 from tests.support.commands import run
 from tests.support.media import quadrants, write_video
 from tests.train.test_fit import curves
 
-QUICK = ("--teacher", "demo", "--no-imagenet", "--views", 20, "--steps", 4, "--batch", 2)
+QUICK = ("--teacher", "demo", "--no-imagenet", "--views", 20, "--steps", 2, "--batch", 2)
 
 
-def test_a_student_that_has_learnt_too_little_is_not_exported(labelled, tmp_path):
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("clip") / "hold.mp4", scenes.holding() * 5)
+
+
+def test_a_student_that_has_learnt_too_little_is_not_exported(labelled, clip, tmp_path):
     run("pvpp-train", "distill", labelled, "--hold-out", 0.25, *QUICK, cwd=tmp_path)
     assert curves(tmp_path / "student")[-1]["held_out_peak_f1"] < 0.5
     student = load_checkpoint(tmp_path / "student.safetensors")
     assert student.weights.teacher.sha256 == open_checkpoint("demo").weights.sha256
-    export = ("--checkpoint", "student.safetensors", "--calib", "sample")
+    export = ("--checkpoint", "student.safetensors", "--calib", clip)
     done = run("pvpp-export", *export, status=1, cwd=tmp_path)
     assert "doesn't agree with its teacher" in done.stderr
 
 
-def test_a_distilled_bundle_says_so_and_is_judged_against_its_teacher(labelled, tmp_path):
+def test_a_distilled_bundle_says_so_and_is_judged_against_its_teacher(labelled, clip, tmp_path):
     teacher, student = open_checkpoint("demo"), open_checkpoint("demo").network
     student.segmentation_head[0].bias.data[0] += 0.7  # It sees the same presses, a little smaller.
     save_checkpoint(tmp_path / "s.safetensors", student, simulated=True, teacher=teacher)
-    run("pvpp-export", "--fp16", "--checkpoint", "s.safetensors", "--calib", "sample", cwd=tmp_path)
+    run("pvpp-export", "--fp16", "--checkpoint", "s.safetensors", "--calib", clip, cwd=tmp_path)
     manifest = json.loads((tmp_path / "pvpp-bundle/manifest.json").read_text())
     assert manifest["weights"]["notice"].startswith("Distilled from 'demo'.")
     fp16 = Bundle.open(tmp_path / "pvpp-bundle").graph("pressure", "cpu", "fp16")
