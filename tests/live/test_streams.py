@@ -79,13 +79,15 @@ def test_a_press_beside_the_surface_is_no_touch(demo_bundle):
 
 def test_two_hands_whose_crops_overlap_give_each_touch_once(demo):
     """Field case 20."""
-    right, left = [scenes.press(-1, 2, (375, -215))], [scenes.press(-1, 2, (225, -215))]
-    results = list(demo.stream(scenes.frames(scenes.pictures(scenes.scripted(0.3, right, left)))))
+    right, left = [scenes.press(-1, 2, (340, -215))], [scenes.press(-1, 2, (260, -215))]
+    scene = scenes.scripted(0.3, right, left)
+    results = list(demo.stream(scenes.frames(scenes.pictures(scene))))
     first, second = sorted((hand.box for hand in results[-2].hands), key=lambda box: box.x0)
     assert first.x1 > second.x0
     sides = {hand.id: hand.side for hand in results[-2].hands}
     found = sorted((sides[touch.hand_id], touch.x_mm) for touch in downs(results))
-    assert found == [("left", pytest.approx(225, abs=3)), ("right", pytest.approx(375, abs=3))]
+    hands = [motion.at(1 / 30) for motion in reversed(scene.motions)]
+    assert found == [(hand.side, pytest.approx(hand.pads[1, 0], abs=3)) for hand in hands]
 
 
 def test_on_glass_the_reflected_hand_is_ignored(demo_bundle):
