@@ -75,10 +75,10 @@ class OpenStream(Closing):
             except UnavailableError as error:
                 now, patience = time.monotonic(), self._connection.reconnect_seconds
                 if give_up_at is None or now - self._started_at > _LASTED_SECONDS:
-                    give_up_at = now + patience  # The call had lasted, so this is a new loss.
+                    give_up_at, cause = now + patience, error  # A new loss, not a failed retry.
                 left = give_up_at - now
                 if not (joiner.last or self._connection.was_reached) or left <= 0:
-                    raise
+                    raise cause from None
                 _log.info("%s Reconnecting.", error)
                 with self._changed:
                     if self._changed.wait_for(lambda: self._cancelled, min(next(waits), left)):

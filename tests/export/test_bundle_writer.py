@@ -62,7 +62,7 @@ def test_a_kill_at_any_step_leaves_one_whole_bundle_and_a_rerun_succeeds(tmp_pat
         seen.add(version_of(folder) if folder.exists() else None)
         write(folder, b"3")
         assert version_of(folder) == b"3"
-        assert len(list(folder.parent.rglob("*"))) == 6
+        assert len(list(folder.parent.rglob("*"))) == 3 + len(get_args(Role))
         if code != -signal.SIGKILL:
             break
     assert (code, seen) == (0, {earlier, b"2"})

@@ -65,7 +65,7 @@ def test_a_server_on_the_gpu_gives_fp32s_map_and_stops_cleanly(bundle, probe):
     ):
         bins = client.estimate_crop(frame).pressure_bins
         assert np.mean(bins == bins_from_logits(probe.expected["logits"][0])) > 0.999
-        assert len(list(client.stream([frame] * 30))) == 30
+        assert sum(not result.end_of_stream for result in client.stream([frame] * 30)) == 30
         server.terminate()
         assert server.wait(10) == 0
 

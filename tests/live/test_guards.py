@@ -23,9 +23,11 @@ BLANK = Frame.rgb(np.zeros((54, 96, 3), np.uint8))
 
 
 @pytest.fixture(scope="module")
-def guarded(toy_bundle, secrets):
+def guarded(demo_bundle, secrets):
     files = ("--tls-cert", "cert.pem", "--tls-key", "key.pem", "--token-file", "token")
-    with serving(toy_bundle, *files, "--source", "sample", "--health", "0", cwd=secrets) as process:
+    with serving(
+        demo_bundle, *files, "--source", "sample", "--health", "0", cwd=secrets
+    ) as process:
         yield process
 
 

@@ -68,7 +68,7 @@ def test_eight_clients_at_once_each_get_what_they_would_alone(estimator, local):
         return [summary(r) for r in (*runner.stream(frames), runner.estimate(frames[-1]))]
 
     alone = [work(local, frames) for frames in takes]
-    assert all(line["hands"] for results in alone for line, _ in results)
+    assert all(line["hands"] or line["end_of_stream"] for results in alone for line, _ in results)
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, [estimator] * 8, takes)) == alone
 

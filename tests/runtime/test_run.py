@@ -24,7 +24,8 @@ def test_the_standins_touches_are_drawn_on_a_video_through_a_server(standin_bund
     with serving(standin_bundle) as server:
         write_video(clip, pictures)
         run("pvpp-run", server.address, clip, "--jsonl", jsonl, "--overlay", drawn)
-    lines = lines_of(jsonl.read_text())
+    *lines, lifting = lines_of(jsonl.read_text())
+    assert {touch["phase"] for touch in lifting["touches"]} == {"up"}
     with av.open(drawn) as video:
         frames = list(video.decode(video=0))
     assert [line["frame_number"] for line in lines] == list(range(10))

@@ -101,7 +101,7 @@ def test_export_builds_the_engines_where_there_is_a_gpu(toy_bundle, monkeypatch,
     command = pytest.importorskip("pvpp_export.command")
     pytest.importorskip("segmentation_models_pytorch")
     monkeypatch.setattr("pvpp_export.export.export", lambda *_: None)
-    command.export(fp32=True, output=toy_bundle)
+    command.export("demo", fp32=True, output=toy_bundle)
     assert len(device.builds) == 4
 
 

@@ -131,7 +131,7 @@ def test_the_next_frame_is_prepared_while_the_network_runs(device, on_gpu, throu
     with Server("127.0.0.1:0") as server, pvpp.connect(server.address) as client:
         server.start(on_gpu)
         results = list((client if through == "a server" else on_gpu).stream(frames))
-    assert [[hand.id for hand in result.hands] for result in results] == [[0], [0]]
+    assert [[hand.id for hand in result.hands] for result in results[:2]] == [[0], [0]]
     assert overlapped == [True]
 
 

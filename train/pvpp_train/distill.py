@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 from filelock import FileLock
 from numpy.typing import NDArray
 
@@ -31,7 +30,7 @@ from pvpp_train.augment import Augmentation
 from pvpp_train.batches import Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
-from pvpp_train.examples import Example
+from pvpp_train.examples import Example, to_odds
 from pvpp_train.inference import TorchRunner, open_hand_models
 from pvpp_train.progress import Row, RunFolder
 from pvpp_train.recipe import Recipe
@@ -144,6 +143,5 @@ def _teach(
     for start in range(0, len(views), _VIEWS_PER_BATCH):
         batch = np.stack([view(number) for number in views[start : start + _VIEWS_PER_BATCH]])
         logits, labels = teacher.run(batch).values()
-        odds = torch.from_numpy(logits).softmax(dim=1).permute(0, 2, 3, 1).half().numpy()
-        for pixels, label, chances in zip(batch, labels, odds, strict=True):
+        for pixels, label, chances in zip(batch, labels, map(to_odds, logits), strict=True):
             yield Example(pixels, np.concatenate([label, unknown[len(label) :]]), odds=chances)

@@ -26,3 +26,9 @@ def to_bins(pressure_kpa: NDArray[np.float32]) -> NDArray[np.uint8]:
     pressed = pressure_kpa > 0
     bins[pressed] = np.digitize(pressure_kpa[pressed], BIN_LOWER_EDGE_KPA[1:])
     return bins
+
+
+def to_odds(logits: NDArray[np.float32]) -> NDArray[np.float16]:
+    """Map 9×112×112 logits to 112×112×9 probabilities."""
+    odds = np.exp(logits - logits.max(axis=0))
+    return np.ascontiguousarray((odds / odds.sum(axis=0)).transpose(1, 2, 0), np.float16)

@@ -15,7 +15,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE, FIRST_CONTACT_BIN
+from pvpp.paper import BIN_PRESSURE_KPA, FIRST_CONTACT_BIN
 from pvpp_bench.accuracy import Tally
 from pvpp_bench.agreement import MIN_FRAMES_WITH_CONTACT
 from pvpp_bench.dataset import LabelledCrop, Recording, labelled_frames
@@ -26,12 +26,13 @@ from pvpp_export.network import Network
 from pvpp_runtime.backends import Runner
 from pvpp_runtime.commands.terminal import track
 from pvpp_runtime.hands import HandModels
-from pvpp_runtime.pressure import read_pressure
+from pvpp_runtime.pressure import LOGITS_SIZE, read_pressure
 from pvpp_train.batches import Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
-from pvpp_train.examples import Example, to_bins
+from pvpp_train.examples import Example, to_bins, to_odds
 from pvpp_train.inference import TorchRunner, open_hand_models
+from pvpp_train.losses import SOFT_TARGETS
 from pvpp_train.progress import Row, RunFolder
 from pvpp_train.recipe import Recipe
 from pvpp_train.store import Store
@@ -143,17 +144,20 @@ class _Cropping:
             if item.pressure_kpa is not None:
                 yield Example(item.crop.pixels, item.label, to_bins(item.pressure_kpa))
             else:
-                yield Example(
-                    item.crop.pixels, item.label, _own_map(mapper, item) if mapper else None
-                )
+                odds = _own_map(mapper, item) if mapper else None
+                yield Example(item.crop.pixels, item.label, odds=odds)
 
 
-def _own_map(network: Runner, item: LabelledCrop) -> NDArray[np.uint8] | None:
-    """Return a map that fits the prompt, or None where the network misses a press."""
+def _own_map(network: Runner, item: LabelledCrop) -> NDArray[np.float16] | None:
+    """Return probabilities that fit the prompt, or None where the network misses a press.
+
+    Learning from the likeliest bins instead would wear every patch of contact down.
+    """
     if not shows_touch(item.label):
-        return np.zeros((CROP_SIZE, CROP_SIZE), np.uint8)
-    (reading,) = read_pressure(network, [item.crop.pixels])
-    return reading.bins if reading.bins.max() >= FIRST_CONTACT_BIN else None
+        empty = (SOFT_TARGETS[0] / SOFT_TARGETS[0].sum()).numpy()
+        return np.full((LOGITS_SIZE, LOGITS_SIZE, len(empty)), empty, np.float16)
+    (logits,) = network.run(item.crop.pixels[None])["logits"]
+    return to_odds(logits) if logits.argmax(axis=0).max() >= FIRST_CONTACT_BIN else None
 
 
 def _with_a_sensor(cropping: _Cropping, data: Data, recipe: Recipe) -> tuple[Pools, list[str]]:

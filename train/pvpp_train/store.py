@@ -80,7 +80,8 @@ def _encode(example: Example) -> tuple[bool, bool, bytes, bytes | None, bytes | 
     bins, odds = example.bins, example.odds
     return (
         bins is not None or odds is not None,
-        bins is not None and bool(bins.any()),
+        (bins is not None and bool(bins.any()))
+        or (odds is not None and bool(odds.argmax(2).any())),
         example.label.astype(np.float32).tobytes(),
         None if bins is None else cv2.imencode(".png", bins)[1].tobytes(),
         None if odds is None else odds.tobytes(),
