@@ -15,7 +15,7 @@ from pvpp import wire
 from pvpp.closing import Closing
 from pvpp.connection import Connection, pauses
 from pvpp.errors import ServerError, UnavailableError
-from pvpp.frame import Frame, StreamClock, require_frame
+from pvpp.frame import Frame, StreamClock
 from pvpp.results import Result
 from pvpp.touches import final_ups, with_final_ups
 from pvpp.v1 import pressure_pb2 as pb
@@ -141,7 +141,7 @@ class OpenStream(Closing):
         clock = StreamClock()
         try:
             while self._room.acquire() and not self._cancelled:
-                frame = require_frame(next(frames))
+                frame = next(frames)
                 timed = replace(frame, capture_time_ns=clock.time_of(frame))
                 request = wire.serialize_request(pb.EstimateStreamRequest(**self._options), timed)
                 with self._changed:

@@ -84,7 +84,7 @@ def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -
     checkpoint = start if isinstance(start, Checkpoint) else None
     network = start.network if isinstance(start, Checkpoint) else start
     if checkpoint and checkpoint.teacher:
-        _log.info("The result learns from your labels, so its teacher will no longer judge it.")
+        _log.info("The result learns from your labels, so it is saved without the teacher.")
     worker, folder = Worker.from_environment(), RunFolder.beside(output)
     if not data.full:
         recipe = replace(recipe, domain_weight=0, freeze_statistics=True)
