@@ -1,1 +1,1 @@
-"""Measures a bundle where it will run: its agreement with fp32, and its latency."""
+"""Measures a bundle where it will run: is it right, is it fast, and where does the time go?"""

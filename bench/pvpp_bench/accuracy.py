@@ -17,6 +17,9 @@ from pvpp_runtime.commands.terminal import track
 from pvpp_runtime.hands import HandModels
 from pvpp_runtime.pressure import read_pressure
 
+MLPERF_SHARE = 0.99
+"""Of the fp32 score, which MLPerf asks a lower precision to keep."""
+
 
 class Scores(BaseModel):
     """A ratio is None if there was nothing to compare."""

@@ -2,39 +2,79 @@
 
 from __future__ import annotations
 
-import logging
-from contextlib import ExitStack
+import functools
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
-from typer import Option
+from typer import Argument, Option
 
+import pvpp
 from pvpp_bench.benchmark import FULL, QUICK, run_benchmark
+from pvpp_bench.budgets import DEFAULT_TOLERANCE, Baseline, Budgets
 from pvpp_bench.dataset import choose_footage
-from pvpp_bench.report import print_report
+from pvpp_bench.page import render_page
+from pvpp_bench.subject import Subject, local_subject, remote_subject
+from pvpp_bench.tables import print_report
+from pvpp_bench.verdict import with_verdict
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
 from pvpp_runtime.commands import options
 from pvpp_runtime.commands.terminal import run_command
 from pvpp_runtime.files import replacing
+from pvpp_runtime.manifest import DEFAULT_FLOOR
 from pvpp_runtime.sources import CameraSettings
 
 
+def _budget(about: str) -> Any:
+    return Option(min=0, metavar="NUMBER", help=f"Budget: {about}.")
+
+
 def bench(
-    bundle: options.BundleArgument = DEFAULT_BUNDLE,
+    target: Annotated[
+        str, Argument(metavar="[BUNDLE|HOST:PORT]", help="A bundle to run here, or a server.")
+    ] = str(DEFAULT_BUNDLE),
     data: Annotated[
         list[str] | None,
         Option(metavar="SOURCE", help="Footage, or labelled recordings. Can be repeated."),
     ] = None,
-    quick: Annotated[bool, Option("--quick", help="Judge 60 frames and time 30.")] = False,
+    quick: Annotated[
+        bool, Option("--quick", help="Fewer frames, one client, and no MLPerf scenarios.")
+    ] = False,
+    seconds: Annotated[
+        float | None, Option(min=0.1, max=3600, help="Of each run under load. MLPerf takes 600.")
+    ] = None,
     json: Annotated[Path | None, Option(metavar="FILE", help="Write the report as JSON.")] = None,
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write it as a page, with six of your crops.")
+    ] = None,
     backend: options.BackendOption = "auto",
     precision: options.PrecisionOption = "auto",
     min_contact_iou: options.ContactIouOption = None,
     min_volumetric_iou: options.VolumetricIouOption = None,
     min_peak_f1: options.PeakF1Option = None,
+    max_p50_ms: Annotated[float | None, _budget("a raw frame to its result, over gRPC")] = None,
+    max_p99_ms: Annotated[float | None, _budget("the same, at p99")] = None,
+    min_fps: Annotated[float | None, _budget("JPEGs a second, for one client")] = None,
+    max_memory_mb: Annotated[float | None, _budget("the server's peak")] = None,
+    max_start_seconds: Annotated[float | None, _budget("its start, to a first result")] = None,
+    max_watts: Annotated[float | None, _budget("mean power under load")] = None,
+    min_kept: Annotated[float | None, _budget("the share of each fp32 score, with labels")] = None,
+    baseline: Annotated[
+        Path | None, Option(metavar="FILE", help="Fail if worse than this earlier JSON report.")
+    ] = None,
+    tolerance: Annotated[
+        float, Option(min=0, max=10, help="By what share times and memory may be worse.")
+    ] = DEFAULT_TOLERANCE,
+    reference: Annotated[
+        Path | None, Option(metavar="BUNDLE", help="For a server: the bundle to judge it by.")
+    ] = None,
+    token_file: options.TokenFileOption = None,
+    tls: options.TlsOption = None,
+    tls_ca: options.TlsCaOption = None,
     camera: options.CameraOption = "0",
     size: options.SizeOption = options.DEFAULT_SIZE,
     fps: options.FpsOption = CameraSettings.fps,
@@ -43,26 +83,60 @@ def bench(
     mirror: options.MirrorOption = False,
     rotate: options.RotateOption = 0,
 ) -> None:
-    """Check a bundle's agreement with fp32 on this machine, and measure its latency.
+    """Check that a bundle is right on this machine, how fast it is, and where the time goes.
 
-    It exits with 0 only if agreement reaches the floor: the bundle's, unless you give another.
+    It exits with 0 only if agreement with fp32 reaches the floor, every budget is kept, and
+    nothing is worse than the baseline.
 
     Examples:
-      pvpp-bench --data presses.mp4
-      pvpp-bench my-bundle --data presses.mp4 --quick --json report.json
+      pvpp-bench --data presses.mp4 --html report.html
+      pvpp-bench my-bundle --data presses.mp4 --quick --max-p99-ms 33 --json report.json
+      pvpp-bench jetson:50051 --reference my-bundle --data presses.mp4 --token-file token
     """
-    logging.getLogger("pvpp_runtime.server").setLevel(logging.WARNING)  # Its calls are our own.
-    options.check_json_path(json, "--json")
-    opened, engine = Bundle.open(bundle), choose_backend(backend)
-    floor = opened.manifest.floor.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)
+    options.check_text_path(json, "--json")
+    options.check_text_path(html, "--html")
+    options.check_outputs([json, html], [baseline, token_file, tls_ca])
     settings = options.camera_settings(size, fps, focus, exposure, mirror, rotate)
+    earlier = Baseline.open(baseline) if baseline else None
+    budgets = Budgets(
+        max_p50_ms, max_p99_ms, min_fps, max_memory_mb, max_start_seconds, max_watts, min_kept
+    )
+    effort = QUICK if quick else FULL
+    effort = replace(effort, seconds=seconds or effort.seconds)
+
+    opening: AbstractContextManager[Subject]
+    if options.is_address(target):
+        token = options.read_token(token_file)
+        connect = functools.partial(pvpp.connect, target, token=token, tls=tls_ca or tls)
+        with connect() as client:
+            info = client.info()
+        options.check_running(target, info, backend, precision)
+        bundle, weights = Bundle.open(reference) if reference else None, info.weights
+        opening = remote_subject(connect, (bundle, choose_backend()) if bundle else None)
+    elif reference:
+        raise typer.BadParameter("a bundle is its own reference.", param_hint="--reference")
+    else:
+        bundle = Bundle.open(target)
+        weights = bundle.manifest.weights.name
+        opening = local_subject(bundle, choose_backend(backend), precision)
+    floor = bundle.manifest.floor if bundle else DEFAULT_FLOOR
+    floor = floor.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)
+
     with ExitStack() as stack:
-        destination = json and stack.enter_context(replacing(json))
-        footage = choose_footage(data or [], opened.manifest.weights.name, camera, settings)
-        report = run_benchmark(opened, engine, precision, footage, floor, QUICK if quick else FULL)
+        json_file, html_file = (
+            path and stack.enter_context(replacing(path)) for path in (json, html)
+        )
+        footage = choose_footage(data or [], weights, camera, settings)
+        with opening as subject:
+            report, differences = run_benchmark(subject, footage, floor, effort, fps)
+            report = with_verdict(report, subject, every_precision=precision == "auto")
+        report.failures += budgets.missed(report)
+        report.failures += earlier.regressions(report, tolerance) if earlier else ()
         print_report(report, Console(markup=False, emoji=False, highlight=False))
-        if destination:
-            destination.write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        if json_file:
+            json_file.write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        if html_file:
+            html_file.write_text(render_page(report, differences), encoding="utf-8")
     raise typer.Exit(0 if report.passed else 1)
 
 

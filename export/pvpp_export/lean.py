@@ -30,8 +30,6 @@ class LeanNetwork(nn.Module):
     The last ×4 upsampling is left out: the runtime does it only where there is pressure.
     """
 
-    mean: Tensor
-
     @torch.no_grad()
     def __init__(self, network: Network) -> None:
         super().__init__()
@@ -48,19 +46,10 @@ class LeanNetwork(nn.Module):
         last: Any = self.label_head.mlp[-1]
         last.weight, last.bias = nn.Parameter(last.weight[labels]), nn.Parameter(last.bias[labels])
         stem = next(layer for layer in self.encoder.modules() if isinstance(layer, nn.Conv2d))
-        self.padding = _absorb_normalization(stem)
-        self.shrinking = CROP_SIZE // network.input_size
-        self.register_buffer("mean", 255 * torch.tensor(RGB_MEAN))
+        self.centring = _Centring(network.input_size, _absorb_normalization(stem))
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        pixels = crops.float()
-        if self.shrinking > 1:
-            planes = functional.avg_pool2d(pixels.permute(0, 3, 1, 2), self.shrinking)
-            pixels = planes.permute(0, 2, 3, 1)
-        # The paper pads with zeros after normalizing, which is to pad with the mean colour.
-        padded = functional.pad(pixels - self.mean, (0, 0, *[self.padding] * 4))
-        centred = (padded + (self.mean - _MID_GREY)) * PIXEL_STEP
-        features = self.encoder(centred.permute(0, 3, 1, 2))
+        features = self.encoder(self.centring(crops))
         return self.decoder(features), self.label_head(features[-1]).sigmoid()
 
 
@@ -82,6 +71,36 @@ def trace(network: Network) -> Graph:
         )
     assert program is not None
     return Graph.from_onnx(program.model_proto)
+
+
+class _Centring(nn.Module):
+    """Shrinks crops to `size`, pads them, and centres their pixels for the first convolution.
+
+    It works on whole rows: over an axis of three channels, a CPU's vectors stay almost empty.
+    """
+
+    averaging: Tensor
+    mean_row: Tensor
+    offset_row: Tensor
+
+    def __init__(self, size: int, padding: int) -> None:
+        super().__init__()
+        self.size, self.padding, self.shrinking = size, padding, CROP_SIZE // size
+        mean = 255 * torch.tensor(RGB_MEAN)
+        self.register_buffer("averaging", torch.eye(3).repeat(self.shrinking, 1) / self.shrinking)
+        self.register_buffer("mean_row", mean.repeat(size))
+        self.register_buffer("offset_row", (mean - _MID_GREY).repeat(size + 2 * padding))
+
+    def forward(self, crops: Tensor) -> Tensor:
+        size, edge, rows = self.size, self.padding, crops.float()
+        if self.shrinking > 1:
+            rows = rows.reshape(-1, size, self.shrinking, 3 * CROP_SIZE).mean(dim=2)
+            rows = rows.reshape(-1, size * size, 3 * self.shrinking) @ self.averaging
+        # The paper pads with zeros after normalizing, which is to pad with the mean colour.
+        rows = rows.reshape(-1, size, 3 * size) - self.mean_row
+        rows = functional.pad(rows, (3 * edge, 3 * edge, edge, edge))
+        centred = (rows + self.offset_row) * PIXEL_STEP
+        return centred.reshape(-1, size + 2 * edge, size + 2 * edge, 3).permute(0, 3, 1, 2)
 
 
 class _EarlyHeadPyramid(nn.Module):

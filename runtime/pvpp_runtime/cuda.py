@@ -67,6 +67,12 @@ class Gpu:
         """Direct this thread's CUDA calls to this GPU. Streams and buffers need it."""
         return _current(self._context)
 
+    @property
+    def pci_address(self) -> str:
+        """NVML counts GPUs in another order than CUDA does, and finds this one by it."""
+        address: bytes = _call(driver.cuDeviceGetPCIBusId, 32, self._device)
+        return address.split(b"\0")[0].decode()
+
     @cached_property
     def _context(self) -> Any:
         # Never released: TensorRT keeps state in it for as long as the process lives.

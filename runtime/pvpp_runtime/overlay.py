@@ -15,7 +15,7 @@ from pvpp.paper import BIN_PRESSURE_KPA
 _WHITE, _BLACK, _GREEN = (255, 255, 255), (0, 0, 0), (120, 255, 80)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _OPACITY = 0.8
-_BIN_COLOURS = cv2.applyColorMap(
+BIN_COLOURS = cv2.applyColorMap(
     np.linspace(0, 255, len(BIN_PRESSURE_KPA)).astype(np.uint8), cv2.COLORMAP_PLASMA
 ).reshape(-1, 3)
 _CHAINS = [[0, 1, 2, 3, 4], [0, 5, 9, 13, 17, 0], *(list(range(k, k + 4)) for k in (5, 9, 13, 17))]
@@ -51,9 +51,13 @@ def _paint_pressure(canvas: NDArray[np.uint8], hand: Hand) -> None:
     box = hand.box
     size = box.width, box.height
     stretched = cv2.resize(hand.pressure_bins, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    bins = np.asarray(stretched, np.uint8)
-    window, pressed = canvas[box.y0 : box.y1, box.x0 : box.x1], np.nonzero(bins)
-    window[pressed] = _OPACITY * _BIN_COLOURS[bins[pressed]] + (1 - _OPACITY) * window[pressed]
+    paint_bins(canvas[box.y0 : box.y1, box.x0 : box.x1], np.asarray(stretched, np.uint8))
+
+
+def paint_bins(window: NDArray[np.uint8], bins: NDArray[np.uint8]) -> None:
+    """Colour a BGR picture, in place, where a map of its size shows pressure."""
+    pressed = np.nonzero(bins)
+    window[pressed] = _OPACITY * BIN_COLOURS[bins[pressed]] + (1 - _OPACITY) * window[pressed]
 
 
 def _draw_caption(canvas: NDArray[np.uint8], hand: Hand, unit: float) -> None:
@@ -78,9 +82,7 @@ def _draw_scale(canvas: NDArray[np.uint8], unit: float) -> None:
     step, y = 40 * unit, len(canvas) - 18 * unit
     places = itertools.count(step * 0.8, step)
     _label(canvas, "kPa", next(places), y, unit)
-    for pressure_kpa, colour, x in zip(
-        BIN_PRESSURE_KPA[1:], _BIN_COLOURS[1:], places, strict=False
-    ):
+    for pressure_kpa, colour, x in zip(BIN_PRESSURE_KPA[1:], BIN_COLOURS[1:], places, strict=False):
         swatch = int(x - step / 2), int(y - 22 * unit), int(step) + 1, int(10 * unit)
         cv2.rectangle(canvas, swatch, colour.tolist(), -1)
         _label(canvas, f"{pressure_kpa:g}", x, y, unit)

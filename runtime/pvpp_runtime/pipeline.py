@@ -5,7 +5,7 @@ In a stream, `pvpp_runtime.touch` goes on from peaks to touches.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +20,13 @@ from pvpp_runtime.hands import GlassTracker, HandModels, HandTracker, TrackedHan
 from pvpp_runtime.peaks import finger_peaks
 from pvpp_runtime.pressure import Reading, read_pressure
 from pvpp_runtime.surface import Plane, Surface, require_surface
+
+Lap = Callable[[str], None]
+"""Is told the name of each stage as it ends."""
+
+
+def untimed(stage: str) -> None:
+    """The `Lap` of a caller that keeps no times."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +59,18 @@ class Cropper:
         self._number = -1
         self._clock = StreamClock()
 
-    def crop(self, frame: Frame) -> CroppedFrame:
+    def crop(self, frame: Frame, lap: Lap = untimed) -> CroppedFrame:
         image, time_ns = decode(frame), self._clock.time_of(frame)
+        lap("decode")
         self._number += 1
         hands = self._tracker.update(image, time_ns)
+        lap("hands")
         crops = []
         for hand in hands:
             box = crop_box(hand.landmarks, image.width, image.height)
             others = tuple(other.landmarks for other in hands if other is not hand)
             crops.append(HandCrop(hand, box, crop(image, box), others))
+        lap("crop")
         return CroppedFrame(self._number, time_ns, image.width, image.height, tuple(crops))
 
 
@@ -75,12 +85,14 @@ def estimate(
     *,
     maps: bool,
     surface_image: bool = False,
+    lap: Lap = untimed,
 ) -> Result:
     """Raises `SurfaceError` if `surface` doesn't fit the frame, or is needed and absent."""
     if surface_image:
         require_surface(surface)
     plane = surface.plane(frame.width, frame.height) if surface else None
     readings = read_pressure(network, [hand_crop.pixels for hand_crop in frame.crops])
+    lap("network")
     hands = tuple(
         Hand(
             id=hand_crop.hand.id,
@@ -95,4 +107,5 @@ def estimate(
     )
     result = Result(frame.number, frame.capture_time_ns, frame.width, frame.height, hands)
     image = plane.top_down(hands) if plane and surface_image else None
+    lap("peaks")
     return replace(result if maps else result.without_maps(), surface_image=image)

@@ -29,6 +29,7 @@ from pvpp.connection import (
 from pvpp.frame import Frame
 from pvpp.results import CropResult, Info, Result
 from pvpp.security import Tls
+from pvpp.sharing import NotSharedError
 from pvpp.streaming import OpenStream
 from pvpp.subscription import Subscription
 from pvpp.v1 import pressure_pb2 as pb
@@ -58,14 +59,12 @@ class AsyncEstimator:
     async def estimate(
         self, frame: Frame, *, maps: bool = True, surface_image: bool = False
     ) -> Result:
-        request = wire.serialize_request(
-            pb.EstimateRequest(omit_maps=not maps, surface_image=surface_image), frame
-        )
-        return wire.decode_result((await self._call("Estimate", request)).result)
+        request = pb.EstimateRequest(omit_maps=not maps, surface_image=surface_image)
+        return wire.decode_result((await self._send("Estimate", request, frame)).result)
 
     async def estimate_crop(self, frame: Frame) -> CropResult:
-        request = wire.serialize_request(pb.EstimateCropRequest(), frame)
-        return wire.decode_crop_result(await self._call("EstimateCrop", request))
+        response = await self._send("EstimateCrop", pb.EstimateCropRequest(), frame)
+        return wire.decode_crop_result(response)
 
     async def stream(
         self,
@@ -109,6 +108,15 @@ class AsyncEstimator:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _send(self, method: str, request: wire.FrameRequest, frame: Frame) -> Any:
+        outgoing = self._connection.packer.pack(request, frame)
+        try:
+            response = await self._call(method, outgoing.data)
+        except NotSharedError:
+            return await self._call(method, outgoing.unshared().data)
+        outgoing.answered()
+        return response
 
     async def _call(self, method: str, request: bytes) -> Any:
         connection = self._connection

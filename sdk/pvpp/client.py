@@ -16,6 +16,7 @@ from pvpp.estimator import Estimator
 from pvpp.frame import Frame
 from pvpp.results import CropResult, Info, Result
 from pvpp.security import Tls
+from pvpp.sharing import NotSharedError
 from pvpp.streaming import OpenStream
 from pvpp.subscription import Subscription
 from pvpp.v1 import pressure_pb2 as pb
@@ -51,13 +52,10 @@ class RemoteEstimator(Estimator):
 
     def estimate(self, frame: Frame, *, maps: bool = True, surface_image: bool = False) -> Result:
         request = pb.EstimateRequest(omit_maps=not maps, surface_image=surface_image)
-        return wire.decode_result(
-            self._call("Estimate", wire.serialize_request(request, frame)).result
-        )
+        return wire.decode_result(self._send("Estimate", request, frame).result)
 
     def estimate_crop(self, frame: Frame) -> CropResult:
-        request = wire.serialize_request(pb.EstimateCropRequest(), frame)
-        return wire.decode_crop_result(self._call("EstimateCrop", request))
+        return wire.decode_crop_result(self._send("EstimateCrop", pb.EstimateCropRequest(), frame))
 
     def stream(
         self, frames: Iterable[Frame], *, maps: bool = True, surface_image: bool = False
@@ -88,6 +86,15 @@ class RemoteEstimator(Estimator):
 
     def close(self) -> None:
         self._connection.close()
+
+    def _send(self, method: str, request: wire.FrameRequest, frame: Frame) -> Any:
+        outgoing = self._connection.packer.pack(request, frame)
+        try:
+            response = self._call(method, outgoing.data)
+        except NotSharedError:
+            return self._call(method, outgoing.unshared().data)
+        outgoing.answered()
+        return response
 
     def _call(self, method: str, request: bytes) -> Any:
         call = self._connection.start(method, request)

@@ -10,8 +10,9 @@ from typing import Any
 
 import grpc
 
-from pvpp import errors, security
+from pvpp import errors, security, sharing
 from pvpp.closing import Closing
+from pvpp.outgoing import Packer
 from pvpp.v1 import pressure_pb2 as pb
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
@@ -28,6 +29,7 @@ STATUS_OF: dict[type[Exception], grpc.StatusCode] = {
     errors.AuthenticationError: grpc.StatusCode.UNAUTHENTICATED,
     errors.LimitExceededError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     errors.UnavailableError: grpc.StatusCode.UNAVAILABLE,
+    sharing.NotSharedError: grpc.StatusCode.ABORTED,
 }
 """How the errors that a server raises travel."""
 
@@ -76,6 +78,7 @@ class Connection(Closing):
             if credentials
             else grpc.insecure_channel(address, _OPTIONS)
         )
+        self.packer = Packer(sharing.AVAILABLE and security.is_local(address))
         self._closed = self.was_reached = False
 
     def start(self, name: str, request: bytes | Iterator[bytes]) -> Any:
@@ -94,6 +97,7 @@ class Connection(Closing):
     def close(self) -> None:
         self._closed = True
         self._channel.close()
+        self.packer.close()
 
     def too_slow(self) -> errors.DeadlineExceededError:
         return errors.DeadlineExceededError(

@@ -36,13 +36,13 @@ def read_pem(path: str | os.PathLike[str], holding: str) -> bytes:
 
 def channel_credentials(address: str, tls: Tls, has_token: bool) -> grpc.ChannelCredentials | None:
     if tls is None:
-        tls = has_token and not _is_local(address)
+        tls = has_token and not is_local(address)
     if isinstance(tls, bool):
         return grpc.ssl_channel_credentials() if tls else None
     return grpc.ssl_channel_credentials(read_pem(tls, "CERTIFICATE"))
 
 
-def _is_local(address: str) -> bool:
+def is_local(address: str) -> bool:
     host = address.rpartition(":")[0].strip("[]")
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -16,7 +16,9 @@ from pvpp.closing import Closing
 from pvpp.connection import Connection, pauses
 from pvpp.errors import ServerError, UnavailableError
 from pvpp.frame import Frame, StreamClock
+from pvpp.outgoing import Outgoing
 from pvpp.results import Result
+from pvpp.sharing import NotSharedError
 from pvpp.touches import final_ups, with_final_ups
 from pvpp.v1 import pressure_pb2 as pb
 
@@ -40,7 +42,7 @@ class OpenStream(Closing):
         self._options: dict[str, Any] = {"omit_maps": not maps, "surface_image": surface_image}
         self._room = threading.Semaphore(_FRAMES_IN_FLIGHT)
         self._changed = threading.Condition()
-        self._unanswered: deque[bytes] = deque()
+        self._unanswered: deque[Outgoing] = deque()
         self._answers: deque[pb.Result | Exception] = deque()
         self._source_end: Exception | None = None
         self._cancelled = False
@@ -72,6 +74,11 @@ class OpenStream(Closing):
         while True:
             try:
                 result = self._receive()
+            except NotSharedError:
+                if not self._send_unshared():
+                    raise
+                joiner.begin_call()
+                continue
             except UnavailableError as error:
                 now, patience = time.monotonic(), self._connection.reconnect_seconds
                 if give_up_at is None or now - self._started_at > _LASTED_SECONDS:
@@ -104,18 +111,28 @@ class OpenStream(Closing):
                 if answered_all and isinstance(self._source_end, StopIteration):
                     return None
                 raise (self._source_end if answered_all else None) or answer
-            self._unanswered.popleft()
+            self._unanswered.popleft().answered()
         self._room.release()
         return wire.decode_result(answer)
 
     def _has_news(self) -> bool:
         return bool(self._answers) or self._cancelled
 
+    def _send_unshared(self) -> bool:
+        """Start again with the pixels inside the requests. Say if any were not."""
+        with self._changed:
+            if not any(request.is_shared for request in self._unanswered):
+                return False
+            self._unanswered = deque(request.unshared() for request in self._unanswered)
+            if not self._cancelled:
+                self._start_call()
+            return True
+
     def _start_call(self) -> None:
         self._outbox.put(None)
         self._outbox = queue.SimpleQueue()
         for request in self._unanswered:
-            self._outbox.put(request)
+            self._outbox.put(request.data)
         if self._source_end:
             self._outbox.put(None)
         self._started_at = time.monotonic()
@@ -138,15 +155,17 @@ class OpenStream(Closing):
             self._changed.notify_all()
 
     def _read(self, frames: Iterator[Frame]) -> None:
-        clock = StreamClock()
+        clock, packer, share = StreamClock(), self._connection.packer, True
         try:
             while self._room.acquire() and not self._cancelled:
                 frame = next(frames)
                 timed = replace(frame, capture_time_ns=clock.time_of(frame))
-                request = wire.serialize_request(pb.EstimateStreamRequest(**self._options), timed)
+                request = packer.pack(pb.EstimateStreamRequest(**self._options), timed, share)
+                share = request.is_shared  # A refusal starts a new call, so it must come first.
                 with self._changed:
+                    request = request if packer.sharing else request.unshared()
                     self._unanswered.append(request)
-                    self._outbox.put(request)
+                    self._outbox.put(request.data)
                     self._changed.notify_all()
         except Exception as error:
             with self._changed:

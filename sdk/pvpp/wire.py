@@ -35,6 +35,7 @@ from pvpp.results import (
     SurfaceImage,
     Touch,
 )
+from pvpp.sharing import open_shared
 from pvpp.v1 import pressure_pb2 as pb
 
 FrameRequest: TypeAlias = "pb.EstimateRequest | pb.EstimateStreamRequest | pb.EstimateCropRequest"
@@ -52,8 +53,13 @@ _FINGER_OF = {code: finger for finger, code in _FINGER_CODES.items()}
 _PHASE_OF = {code: phase for phase, code in _PHASE_CODES.items()}
 
 
-def serialize_request(request: FrameRequest, frame: Frame) -> bytes:
-    """Return the bytes of `request`, which has no frame yet, with `frame` in it."""
+def serialize_request(
+    request: FrameRequest, frame: Frame, shared: pb.SharedMemory | None = None
+) -> bytes:
+    """Return the bytes of `request`, which has no frame yet, with `frame` in it.
+
+    `shared` is where the server can find a raw frame's pixels, which are then left out.
+    """
     content, message = require_frame(frame).content, request.frame
     if frame.capture_time_ns is not None:
         message.capture_time_ns = frame.capture_time_ns
@@ -73,6 +79,9 @@ def serialize_request(request: FrameRequest, frame: Frame) -> bytes:
     raw = message.raw
     raw.width, raw.height = content.width, content.height
     raw.format = pb.PIXEL_FORMAT_RGB if content.order == "rgb" else pb.PIXEL_FORMAT_BGR
+    if shared:
+        raw.shared.CopyFrom(shared)
+        return request.SerializeToString()
     # protobuf would copy the pixels four times, which at 4K takes as long as the network does.
     # A parser merges messages that follow each other, so they go as a second one, copied once.
     prefix = b""
@@ -98,8 +107,9 @@ def decode_frame(message: pb.Frame) -> Frame:
         return Frame.encoded(message.encoded, capture_time_ns=time_ns)
     if not message.HasField("raw"):
         raise InvalidFrameError("The frame is empty: set frame.raw or frame.encoded.")
-    raw, data = message.raw, message.raw.data
+    raw = message.raw
     check_size(raw.width, raw.height)
+    data = open_shared(raw.shared) if raw.HasField("shared") else raw.data
     if len(data) != raw.width * raw.height * 3:
         raise InvalidFrameError(
             f"A raw frame of {raw.width}×{raw.height} takes {raw.width * raw.height * 3} bytes, "

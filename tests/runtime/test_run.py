@@ -63,7 +63,7 @@ def test_a_folder_of_mixed_sizes_is_numbered_through_and_drawn(address, tmp_path
     ("arguments", "cause"),
     [
         (["clip.mp4", "--overlay", "clip.mp4"], "overwritten"),
-        (["broken.mp4", "--jsonl", "clip.mp4"], "writes JSON"),
+        (["broken.mp4", "--jsonl", "clip.mp4"], "writes text"),
         ([""], "no file or folder"),
         (["clip.mp4", "--overlay", "one.png"], "Name a video"),
         (["clip.mp4", "--overlay", "."], "isn't empty"),

@@ -61,6 +61,8 @@ def install(patch, **gpu):
     module = type(sys)("tensorrt")
     vars(module).update(globals(), __spec__=ModuleSpec("tensorrt", None))
     patch.setitem(sys.modules, "tensorrt", module)
+    serve = [sys.executable, "-m", "tests.support.standin_tensorrt", "serve"]
+    patch.setattr("pvpp_bench.server_process._COMMAND", serve)
     return _device
 
 

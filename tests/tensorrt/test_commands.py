@@ -12,6 +12,8 @@ import pytest
 
 import pvpp
 from pvpp_bench.benchmark import Effort, run_benchmark
+from pvpp_bench.subject import local_subject
+from pvpp_bench.verdict import with_verdict
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import Bundle
 from pvpp_runtime.manifest import Floor
@@ -43,7 +45,9 @@ def test_the_report_says_when_int8_is_the_slower(device, toy_bundle):
     bundle = Bundle.open(toy_bundle)
     int8 = bundle.read(bundle.graph("pressure", "tensorrt", "int8").file)
     device.before_run = lambda graph, batch: time.sleep(0.2 * (graph == int8)) or batch
-    report = run_benchmark(bundle, choose_backend(), "auto", [], Floor(), Effort(1, 3))
+    with local_subject(bundle, choose_backend(), "auto") as subject:
+        report, _ = run_benchmark(subject, [], Floor(), Effort(1, 3, 3, 0.1, (), False), fps=30)
+        report = with_verdict(report, subject, every_precision=True)
     assert report.precision == "fp16"
     assert "int8 is slower than fp16 on this device." in report.notes
 

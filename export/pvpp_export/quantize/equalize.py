@@ -20,7 +20,7 @@ from pvpp_export.quantize.statistics import Moments, Range, Statistics
 Gains = dict[str, NDArray[np.float32]]
 
 # Filling each channel's range fully would leave no room for footage unlike the calibration's.
-_STRENGTH = 0.7
+_STRENGTH = 0.8
 _FAINTEST = 0.05
 
 
@@ -54,9 +54,9 @@ def _families(graph: Graph) -> list[set[str]]:
         carried = _carried(node, graph)
         joined = {node.output, *carried}.union(*(family[name] for name in carried))
         family.update(dict.fromkeys(joined, joined))
-        if node.op != "Conv":
+        if node.op != "Conv" and not _is_channelwise(node, "Mul"):
             fixed.update(set(node.tensors) - set(carried))
-            if not carried and not _is_channelwise(node, "Mul"):
+            if not carried:
                 fixed.add(node.output)
     distinct = {id(members): members for members in family.values()}
     return [members for members in distinct.values() if not members & fixed]
@@ -98,8 +98,11 @@ def _absorb(node: Node, gains: Gains) -> Node:
         if out is not None:
             weight, bias = weight * out[:, None, None, None], [values * out for values in bias]
         return replace(node, inputs=(node.inputs[0], weight, *bias))
-    if out is not None and (_is_channelwise(node, "Mul") or _is_channelwise(node, "Add")):
-        return replace(node, inputs=(node.inputs[0], node.constant(1) * out[:, None, None]))
+    if _is_channelwise(node, "Mul") or _is_channelwise(node, "Add"):
+        values = node.constant(1) if out is None else node.constant(1) * out[:, None, None]
+        if node.op == "Mul" and (into := gains.get(node.tensors[0])) is not None:
+            values = values / into[:, None, None]
+        return replace(node, inputs=(node.inputs[0], values))
     return node
 
 

@@ -25,6 +25,8 @@ class Scheme:
     largest_weight_step: int
     group_width: int
     """Narrower groups of a convolution are merged up to this many channels."""
+    own_scales: bool
+    """Results that float operators read get their own scales. On a GPU, that breaks fusion."""
 
 
 def _input_and_result(layer: Layer) -> list[str]:
@@ -45,6 +47,7 @@ CPU = Scheme(
     # Without VNNI, x86 adds pairs of products in 16 bits. 2 × 255 × 64 is the most that fits.
     largest_weight_step=64,
     group_width=16,
+    own_scales=True,
 )
 
 TENSORRT = Scheme(
@@ -55,4 +58,5 @@ TENSORRT = Scheme(
     headroom=1.0,  # After a ReLU, half of the steps go unused already.
     largest_weight_step=127,
     group_width=32,  # Tensor cores would pad each group to this anyway.
+    own_scales=False,
 )

@@ -77,15 +77,23 @@ class Backend(ABC):
     def load(self, bundle: Bundle, graph: StoredGraph) -> Runner: ...
 
 
+def cpu_fact(name: str) -> str | None:
+    """Return a field of Linux's /proc/cpuinfo."""
+    info = Path("/proc/cpuinfo")
+    found = re.search(rf"{name}\s*: (.+)", info.read_text()) if info.exists() else None
+    return found[1] if found else None
+
+
+def cpu_name() -> str:
+    return cpu_fact("model name") or platform.processor() or platform.machine()
+
+
 class CpuBackend(Backend):
     target = "cpu"
     fast_precisions = ("int8", "fp32")  # A CPU computes an FP16 graph in fp32.
 
     def __init__(self, version: str) -> None:
-        self.version = version
-        info = Path("/proc/cpuinfo")
-        found = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
-        self.device = found[1] if found else platform.processor() or platform.machine()
+        self.version, self.device = version, cpu_name()
 
     def load(self, bundle: Bundle, graph: StoredGraph) -> Runner:
         return self.open(bundle.read(graph.file))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from pvpp import PvppError
+from pvpp import Info, PvppError
+from pvpp_runtime.estimator import describe
 from pvpp_runtime.sources import CameraSettings
 from pvpp_runtime.sources.source import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 
@@ -28,6 +30,12 @@ SurfaceOption = Annotated[
 GlassOption = Annotated[bool, Option("--glass", help="Ignore the hands' reflections.")]
 TokenFileOption = Annotated[
     Path | None, Option(metavar="FILE", help="Holds the server's token. Or set PVPP_TOKEN.")
+]
+TlsOption = Annotated[
+    bool | None, Option(help="Reach the server with TLS, as a token does beyond loopback.")
+]
+TlsCaOption = Annotated[
+    Path | None, Option(metavar="FILE", help="Use TLS, and trust this certificate.")
 ]
 
 CameraOption = Annotated[str, Option(metavar="SOURCE", help="The camera for a guided capture.")]
@@ -71,7 +79,30 @@ def read_token(path: Path | None) -> str | None:
         raise PvppError(f"{path} isn't UTF-8 text. Save the token as UTF-8.") from None
 
 
-def check_json_path(path: Path | None, option: str) -> None:
+def is_address(target: str) -> bool:
+    """Say whether BUNDLE|HOST:PORT is the latter."""
+    return not Path(target).exists() and bool(re.fullmatch(r".+:\d+/?", target))
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    taken = {path.resolve() for path in filter(None, inputs)}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise PvppError(
+                f"{path} is named twice, and would be overwritten. Choose another name."
+            )
+        taken.add(path.resolve())
+
+
+def check_running(address: str, info: Info, backend: str, precision: str) -> None:
+    """Refuse a server that runs something else than was asked for."""
+    if backend not in ("auto", info.backend) or precision not in ("auto", info.precision):
+        raise PvppError(
+            f"{address} runs {describe(info)}. Give --backend and --precision to pvpp-serve."
+        )
+
+
+def check_text_path(path: Path | None, option: str) -> None:
     """Refuse a name that looks like footage: one slip of the hand would overwrite a recording."""
     if path and path.suffix.lower() in PICTURE_SUFFIXES | VIDEO_SUFFIXES:
-        raise PvppError(f"{option} writes JSON, but {path} names a picture or a video.")
+        raise PvppError(f"{option} writes text, but {path} names a picture or a video.")

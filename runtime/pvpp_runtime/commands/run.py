@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import re
 import sys
 from contextlib import ExitStack
 from functools import partial
@@ -48,12 +47,8 @@ def run(
     surface: options.SurfaceOption = None,
     glass: options.GlassOption = False,
     token_file: options.TokenFileOption = None,
-    tls: Annotated[
-        bool | None, Option(help="Reach the server with TLS, as a token does beyond loopback.")
-    ] = None,
-    tls_ca: Annotated[
-        Path | None, Option(metavar="FILE", help="Use TLS, and trust this certificate.")
-    ] = None,
+    tls: options.TlsOption = None,
+    tls_ca: options.TlsCaOption = None,
     backend: options.BackendOption = "auto",
     precision: options.PrecisionOption = "auto",
     size: options.SizeOption = options.DEFAULT_SIZE,
@@ -77,19 +72,17 @@ def run(
     )
     if calibrated := Surface.open(surface) if surface else None:
         footage = calibrated.adapt(footage)
-    options.check_json_path(jsonl, "--jsonl")
+    options.check_text_path(jsonl, "--jsonl")
     to_stdout = jsonl == Path("-") or not (jsonl or overlay)
-    _check_outputs(
-        [path for path in (None if to_stdout else jsonl, overlay) if path],
-        [*footage.files, *filter(None, [surface, token_file, tls_ca])],
-    )
+    outputs = [None if to_stdout else jsonl, overlay]
+    options.check_outputs(outputs, [*footage.files, surface, token_file, tls_ca])
     total = footage.count_frames()
     frames = with_hands = with_contact = 0
     failure = None
     with ExitStack() as stack:
         draw = overlay and stack.enter_context(open_writer(overlay, one_frame=total == 1))
         lines = sys.stdout if to_stdout else jsonl and _open_lines(jsonl, stack)
-        if Path(target).exists() or not re.fullmatch(r".+:\d+/?", target):
+        if not options.is_address(target):
             local = load(
                 target, backend=backend, precision=precision, surface=calibrated, glass=glass
             )
@@ -130,16 +123,6 @@ def run(
         raise failure
 
 
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    taken = {path.resolve() for path in inputs}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise PvppError(
-                f"{path} is named twice, and would be overwritten. Choose another name."
-            )
-        taken.add(path.resolve())
-
-
 def _open_lines(path: Path, stack: ExitStack) -> TextIO:
     return stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8"))
 
@@ -151,10 +134,7 @@ def _connect(
         token = options.read_token(token_file)
         estimator = stack.enter_context(pvpp.connect(target, token=token, tls=tls))
         info = estimator.info()
-        if backend not in ("auto", info.backend) or precision not in ("auto", info.precision):
-            raise PvppError(
-                f"{target} runs {describe(info)}. Give --backend and --precision to pvpp-serve."
-            )
+        options.check_running(target, info, backend, precision)
         _log.info("%s runs %s", target, describe(info))
         stack.pop_all()
         return estimator

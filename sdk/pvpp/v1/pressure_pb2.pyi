@@ -50,17 +50,29 @@ PHASE_DOWN: Phase
 PHASE_MOVE: Phase
 PHASE_UP: Phase
 
+class SharedMemory(_message.Message):
+    __slots__ = ("process_id", "descriptor", "name")
+    PROCESS_ID_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTOR_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    process_id: int
+    descriptor: int
+    name: str
+    def __init__(self, process_id: _Optional[int] = ..., descriptor: _Optional[int] = ..., name: _Optional[str] = ...) -> None: ...
+
 class RawImage(_message.Message):
-    __slots__ = ("width", "height", "format", "data")
+    __slots__ = ("width", "height", "format", "data", "shared")
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    SHARED_FIELD_NUMBER: _ClassVar[int]
     width: int
     height: int
     format: PixelFormat
     data: bytes
-    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., format: _Optional[_Union[PixelFormat, str]] = ..., data: _Optional[bytes] = ...) -> None: ...
+    shared: SharedMemory
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., format: _Optional[_Union[PixelFormat, str]] = ..., data: _Optional[bytes] = ..., shared: _Optional[_Union[SharedMemory, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ("raw", "encoded", "capture_time_ns")

@@ -1,0 +1,107 @@
+import asyncio
+import os
+
+import numpy as np
+import pytest
+
+import pvpp
+from pvpp import sharing, wire
+from pvpp.v1 import pressure_pb2 as pb
+from pvpp_runtime.server import Server
+from tests.support import shared
+from tests.support.media import encode
+
+pytestmark = pytest.mark.skipif(not sharing.AVAILABLE, reason="needs Linux")
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    return list(shared.clip_pixels("desk_cam0", 120, 126, 1))
+
+
+@pytest.fixture(params=["open", "walled off"])
+def client(request, local, monkeypatch):
+    """A client whose server can open its memory, or can't. `opened` counts the server's tries."""
+    opened = []
+
+    def open_shared(address):
+        opened.append(address.name)
+        address.process_id += request.param != "open" and 2**30
+        return sharing.open_shared(address)
+
+    monkeypatch.setattr(wire, "open_shared", open_shared)
+    with Server("127.0.0.1:0") as server:
+        server.start(local)
+        with pvpp.connect(server.address) as client:
+            client.address, client.opened = server.address, opened
+            client.shares = request.param == "open"
+            yield client
+
+
+def dicts(results):
+    return [result.to_dict() for result in results]
+
+
+def test_a_stream_from_one_reused_array_gives_the_local_results(client, local, pictures):
+    def reused():
+        array = np.empty_like(pictures[0])
+        for picture in pictures:
+            array[:] = picture[:, :, ::-1]
+            yield pvpp.Frame.bgr(array)
+
+    assert dicts(client.stream(reused())) == dicts(local.stream(map(pvpp.Frame.rgb, pictures)))
+    assert len(client.opened) == (len(pictures) if client.shares else 1)
+
+
+def test_a_stream_that_turns_to_raw_frames_keeps_its_tracks(client, local, pictures):
+    frames = [pvpp.Frame.encoded(encode(pictures[0])), *map(pvpp.Frame.rgb, pictures[1:])]
+    assert dicts(client.stream(frames)) == dicts(local.stream(frames))
+
+
+def test_single_frames_give_the_local_results(client, local, pictures):
+    async def estimate(frame):
+        async with pvpp.aio.connect(client.address) as twin:
+            return await twin.estimate(frame)
+
+    frames = [pvpp.Frame.rgb(pictures[0]), pvpp.Frame.rgb(pictures[1][::-1, 100:])]
+    expected = dicts(map(local.estimate, frames))
+    assert dicts(map(client.estimate, frames)) == expected
+    assert len(client.opened) == (2 if client.shares else 1)
+    assert dicts(asyncio.run(estimate(frame)) for frame in frames) == expected
+
+
+def test_a_closed_client_holds_no_memory(client, pictures):
+    def buffers():
+        links = (os.path.realpath(entry) for entry in os.scandir("/proc/self/fd"))
+        return sum("memfd:pvpp" in link for link in links)
+
+    before = buffers()
+    for _ in range(10):
+        client.estimate_crop(pvpp.Frame.rgb(pictures[0]))
+    client.close()
+    assert buffers() <= before
+
+
+def test_only_a_sealed_buffer_opens_and_only_by_its_name(tmp_path):
+    buffer = sharing.SharedBuffer(3)
+    buffer.bytes[:] = 1, 2, 3
+    assert sharing.open_shared(buffer.address)[:] == b"\1\2\3"
+    name = buffer.address.name
+    with (
+        (tmp_path / "file").open("wb+") as file,
+        os.fdopen(os.memfd_create(f"pvpp-{name}"), "wb", buffering=0) as unsealed,
+    ):
+        file.write(b"abc")
+        unsealed.write(b"abc")
+        wrong = [(buffer.address.descriptor, "guess"), (file.fileno(), name)]
+        for descriptor, given in (*wrong, (unsealed.fileno(), name), (10**6, name)):
+            address = pb.SharedMemory(process_id=os.getpid(), descriptor=descriptor, name=given)
+            with pytest.raises(sharing.NotSharedError):
+                sharing.open_shared(address)
+
+
+def test_shared_memory_of_another_size_than_its_frame_is_refused():
+    buffer = sharing.SharedBuffer(11)
+    raw = pb.RawImage(width=2, height=2, format=pb.PIXEL_FORMAT_RGB, shared=buffer.address)
+    with pytest.raises(pvpp.InvalidFrameError, match="takes 12 bytes"):
+        wire.decode_frame(pb.Frame(raw=raw))
