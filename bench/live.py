@@ -12,35 +12,18 @@ import argparse
 import itertools
 import multiprocessing
 import os
-import re
-import subprocess
-import sys
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import grpc
 import numpy as np
 
 import pvpp
+from pvpp_bench.server_process import ServerProcess
 
 SUBSCRIBERS = 32
-
-
-@contextmanager
-def serving(bundle: str, video: str) -> Iterator[str]:
-    command = [Path(sys.executable).with_name("pvpp-serve"), bundle, "--source", video]
-    with subprocess.Popen(
-        [*command, "--listen", "127.0.0.1:0"], stderr=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            assert server.stderr
-            found = (re.search(r"Listening on (\S+)", line) for line in server.stderr)
-            yield next(filter(None, found))[1]
-        finally:
-            server.kill()
 
 
 def listen(address: str, count: int) -> None:
@@ -75,7 +58,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     alone, crowded = [], []
-    with serving(arguments.bundle, arguments.video) as address:
+    with ServerProcess(Path(arguments.bundle), "--source", arguments.video) as server:
+        address = server.address
         for _ in range(arguments.rounds):
             alone.append(watch(address, arguments.seconds))
             crowd = multiprocessing.get_context("spawn").Process(

@@ -11,13 +11,11 @@ It takes MediaPipe's original models from the cache that pvpp-export filled.
 from __future__ import annotations
 
 import argparse
-import io
 import time
-import zipfile
 
 import mediapipe
 import numpy as np
-from mediapipe.tasks.python import BaseOptions, vision
+from landmarker import landmarker
 
 import pvpp_runtime
 from pvpp.paper import CROP_MARGIN
@@ -27,24 +25,10 @@ from pvpp_runtime.hands import HandModels, HandTracker
 from pvpp_runtime.sources import open_source
 
 
-def landmarker() -> vision.HandLandmarker:
-    models, task = cache_folder("mediapipe"), io.BytesIO()
-    with zipfile.ZipFile(task, "w") as archive:
-        archive.write(models / "palm_detection_full.tflite", "hand_detector.tflite")
-        archive.write(models / "hand_landmark_full.tflite", "hand_landmarks_detector.tflite")
-    options = vision.HandLandmarkerOptions(
-        BaseOptions(model_asset_buffer=task.getvalue()),
-        running_mode=vision.RunningMode.VIDEO,
-        num_hands=2,
-        min_hand_detection_confidence=0.3,
-    )
-    return vision.HandLandmarker.create_from_options(options)
-
-
 def compare(models: HandModels, video: str) -> str:
     tracker, seconds, errors = HandTracker(models), [], []
     (take,) = open_source(video).takes()
-    with landmarker() as peer:
+    with landmarker(cache_folder("mediapipe"), hands=2) as peer:
         for frame in take.frames:
             image, time_ns = decode(frame), frame.capture_time_ns
             start = time.perf_counter()

@@ -68,11 +68,11 @@ def _bounding_ranks(count: int, share: float) -> tuple[int, int] | None:
 
 
 def times_in_turn(
-    work: Mapping[str, Callable[[_Item], object]], items: Iterable[_Item]
+    work: Mapping[str, Callable[[_Item], object]], items: Iterable[_Item], warm_up: int = WARM_UP
 ) -> dict[str, list[float]]:
     """Give each item to each piece of work in turn, so that a busy moment slows them alike.
 
-    Returns milliseconds. The first `WARM_UP` items aren't counted.
+    Returns milliseconds. The first `warm_up` items aren't counted.
     """
     times_ms: dict[str, list[float]] = {name: [] for name in work}
     for item in items:
@@ -80,7 +80,7 @@ def times_in_turn(
             start = time.perf_counter()
             function(item)
             times_ms[name].append(1000 * (time.perf_counter() - start))
-    return {name: times[WARM_UP:] for name, times in times_ms.items()}
+    return {name: times[warm_up:] for name, times in times_ms.items()}
 
 
 def time_in_turn(

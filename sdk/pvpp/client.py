@@ -48,7 +48,7 @@ class RemoteEstimator(Estimator):
         self._connection = connection
 
     def info(self) -> Info:
-        return wire.decode_info(self._call("GetInfo", b"").info)
+        return wire.decode_info(self._connection.call("GetInfo", b"").info)
 
     def estimate(self, frame: Frame, *, maps: bool = True, surface_image: bool = False) -> Result:
         request = pb.EstimateRequest(omit_maps=not maps, surface_image=surface_image)
@@ -90,16 +90,8 @@ class RemoteEstimator(Estimator):
     def _send(self, method: str, request: wire.FrameRequest, frame: Frame) -> Any:
         outgoing = self._connection.packer.pack(request, frame)
         try:
-            response = self._call(method, outgoing.data)
+            response = self._connection.call(method, outgoing.data)
         except NotSharedError:
-            return self._call(method, outgoing.unshared().data)
+            return self._connection.call(method, outgoing.unshared().data)
         outgoing.answered()
         return response
-
-    def _call(self, method: str, request: bytes) -> Any:
-        call = self._connection.start(method, request)
-        try:
-            with self._connection.typed_errors():
-                return call.result()
-        finally:
-            call.cancel()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -83,16 +82,14 @@ class Connection(Closing):
 
     def start(self, name: str, request: bytes | Iterator[bytes]) -> Any:
         """Start a call with what is serialized already. It is a future, or an iterator."""
-        if self._closed:
-            raise errors.PvppError("The estimator is closed.")
-        method = SERVICE.methods_by_name[name]
-        streaming = (method.client_streaming, method.server_streaming)
-        bind = getattr(self._channel, "_".join("stream" if s else "unary" for s in streaming))
-        parse = getattr(pb, method.output_type.name).FromString
-        call = bind(f"/{SERVICE.full_name}/{name}", response_deserializer=parse)
-        if not method.server_streaming:
-            call = functools.partial(call.future, timeout=self.timeout_seconds)
-        return call(request, metadata=self._metadata)
+        if SERVICE.methods_by_name[name].server_streaming:
+            return self._bind(name)(request, metadata=self._metadata)
+        return self._bind(name).future(request, self.timeout_seconds, self._metadata)
+
+    def call(self, name: str, request: bytes) -> Any:
+        """Return a unary call's response. A future would cost a new thread each time."""
+        with self.typed_errors():
+            return self._bind(name)(request, self.timeout_seconds, self._metadata)
 
     def close(self) -> None:
         self._closed = True
@@ -113,6 +110,15 @@ class Connection(Closing):
         except grpc.RpcError as error:
             raise self._explain(error.code(), error.details() or "") from error
         self.was_reached = True
+
+    def _bind(self, name: str) -> Any:
+        if self._closed:
+            raise errors.PvppError("The estimator is closed.")
+        method = SERVICE.methods_by_name[name]
+        streaming = (method.client_streaming, method.server_streaming)
+        bind = getattr(self._channel, "_".join("stream" if s else "unary" for s in streaming))
+        parse = getattr(pb, method.output_type.name).FromString
+        return bind(f"/{SERVICE.full_name}/{name}", response_deserializer=parse)
 
     def _explain(self, code: grpc.StatusCode, details: str) -> Exception:
         if self._closed:

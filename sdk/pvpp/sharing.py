@@ -10,7 +10,9 @@ import mmap
 import os
 import secrets
 import weakref
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,9 @@ AVAILABLE = hasattr(os, "memfd_create")
 
 if AVAILABLE:
     import fcntl
+
+
+Opener = Callable[[int, int, str], mmap.mmap]
 
 
 class NotSharedError(ServerError):
@@ -41,7 +46,7 @@ class SharedBuffer:
         self.address = pb.SharedMemory(process_id=os.getpid(), descriptor=descriptor, name=name)
 
 
-def open_shared(address: pb.SharedMemory) -> mmap.mmap:
+def open_shared(process_id: int, descriptor: int, name: str) -> mmap.mmap:
     """Return a server's end. Raises `NotSharedError` for all but a `SharedBuffer`."""
     refusal = NotSharedError("The shared memory can't be opened. Send the pixels in raw.data.")
     if not AVAILABLE:
@@ -49,11 +54,11 @@ def open_shared(address: pb.SharedMemory) -> mmap.mmap:
     try:
         with ExitStack() as stack:
             # O_PATH pins the file without opening it, which for a device could do anything.
-            pinned = os.open(f"/proc/{address.process_id}/fd/{address.descriptor}", os.O_PATH)
+            pinned = os.open(f"/proc/{process_id}/fd/{descriptor}", os.O_PATH)
             stack.callback(os.close, pinned)
             path = Path(f"/proc/self/fd/{pinned}")
             # The name is a secret, so no client can ask for another's frames.
-            if str(path.readlink()) != f"/memfd:pvpp-{address.name} (deleted)":
+            if str(path.readlink()) != f"/memfd:pvpp-{name} (deleted)":
                 raise refusal
             file = stack.enter_context(path.open("rb", buffering=0))
             # Reading memory that its owner has cut short would kill this process.
@@ -62,3 +67,8 @@ def open_shared(address: pb.SharedMemory) -> mmap.mmap:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     except (OSError, ValueError) as error:
         raise refusal from error
+
+
+def stream_opener() -> Opener:
+    """Return `open_shared` for one stream, which sends the same few buffers again and again."""
+    return lru_cache(maxsize=3)(open_shared)

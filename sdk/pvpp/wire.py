@@ -10,6 +10,7 @@ import numpy as np
 from google.protobuf.message import Message
 from numpy.typing import NDArray
 
+from pvpp import sharing
 from pvpp.errors import InvalidFrameError, ServerError
 from pvpp.frame import (
     MAX_FRAME_BYTES,
@@ -35,7 +36,6 @@ from pvpp.results import (
     SurfaceImage,
     Touch,
 )
-from pvpp.sharing import open_shared
 from pvpp.v1 import pressure_pb2 as pb
 
 FrameRequest: TypeAlias = "pb.EstimateRequest | pb.EstimateStreamRequest | pb.EstimateCropRequest"
@@ -100,16 +100,17 @@ def _field_header(number: int, length: int) -> bytes:
     return bytes([*header, length])
 
 
-def decode_frame(message: pb.Frame) -> Frame:
+def decode_frame(message: pb.Frame, opener: sharing.Opener | None = None) -> Frame:
     """Raises `InvalidFrameError` if the message doesn't describe a picture."""
     time_ns = message.capture_time_ns if message.HasField("capture_time_ns") else None
     if message.HasField("encoded"):
         return Frame.encoded(message.encoded, capture_time_ns=time_ns)
     if not message.HasField("raw"):
         raise InvalidFrameError("The frame is empty: set frame.raw or frame.encoded.")
-    raw = message.raw
+    raw, opener = message.raw, opener or sharing.open_shared
     check_size(raw.width, raw.height)
-    data = open_shared(raw.shared) if raw.HasField("shared") else raw.data
+    at = raw.shared
+    data = opener(at.process_id, at.descriptor, at.name) if raw.HasField("shared") else raw.data
     if len(data) != raw.width * raw.height * 3:
         raise InvalidFrameError(
             f"A raw frame of {raw.width}×{raw.height} takes {raw.width * raw.height * 3} bytes, "

@@ -7,6 +7,7 @@ import pytest
 
 import pvpp
 import pvpp_runtime
+from pvpp_bench.sensors import find_sensors
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import Bundle
 from pvpp_runtime.pressure import bins_from_logits
@@ -75,3 +76,10 @@ def test_the_pycuda_example_runs(bundle, probe, tmp_path):
     (tmp_path / "hand.png").write_bytes(encode(probe.pictures[0]))
     example = shared.REPOSITORY / "examples/pycuda_frames.py"
     assert "hand(s)" in run("python", example, bundle.folder, tmp_path / "hand.png").stdout
+
+
+@pytest.mark.usefixtures("bundle")
+def test_the_sensors_give_power_and_a_clock():
+    sample = find_sensors(uses_gpu=True).sample()
+    assert 0.5 < sample.watts < 1500
+    assert 50 < sample.gpu_mhz < 4000

@@ -15,6 +15,7 @@ from google.protobuf.message import DecodeError, Message
 
 from pvpp import DeviceLostError, InvalidFrameError, Result, SourceError, UnavailableError, wire
 from pvpp.connection import SERVICE, STATUS_OF, SUBSCRIBED
+from pvpp.sharing import Opener, stream_opener
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp_runtime.estimator import LocalEstimator
 from pvpp_runtime.pipeline import CroppedFrame, Cropper
@@ -102,9 +103,10 @@ class PressureService:
 
     def _estimate_stream(self, messages: Iterator[bytes], context: _Context) -> Iterator[bytes]:
         cropper, overlaps = self._estimator.cropper(), self._estimator.overlaps
+        opener = stream_opener()
 
         def prepare(request: _Request) -> tuple[CroppedFrame, _Request]:
-            return self._crop(cropper, request, context), request
+            return self._crop(cropper, request, context, opener), request
 
         with self._reported("EstimateStream", context), self._streams.take():
             requests = (_parse(pb.EstimateStreamRequest, data) for data in messages)
@@ -132,9 +134,11 @@ class PressureService:
                 for result in mailbox:
                     yield self.broadcast.encode(result, wants)
 
-    def _crop(self, cropper: Cropper, request: _Request, context: _Context) -> CroppedFrame:
+    def _crop(
+        self, cropper: Cropper, request: _Request, context: _Context, opener: Opener | None = None
+    ) -> CroppedFrame:
         with self._decoding.take(context), self._metrics.stages.labels("client", "hands").time():
-            return cropper.crop(wire.decode_frame(request.frame))
+            return cropper.crop(wire.decode_frame(request.frame, opener))
 
     def _read(self, frame: CroppedFrame, request: _Request, context: _Context) -> Result:
         with self._network.take(context), self._metrics.stages.labels("client", "network").time():
