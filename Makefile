@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint format proto
+.PHONY: demo test test-slow lint format proto web
 
 demo: .venv/installed-for-demo
 	PATH="$(CURDIR)/$(BIN):$$PATH" bash examples/demo.sh pvpp-demo
@@ -26,8 +26,15 @@ format: .venv/installed
 proto:
 	$(PYTHON) -m venv .venv-proto
 	.venv-proto/bin/pip install grpcio-tools==1.66.2
-	.venv-proto/bin/python -m grpc_tools.protoc -Iproto \
-		--python_out=sdk --pyi_out=sdk --grpc_python_out=sdk proto/pvpp/v1/*.proto
+	.venv-proto/bin/python -m grpc_tools.protoc -Iproto --python_out=sdk --pyi_out=sdk \
+		--include_source_info --descriptor_set_out=.venv-proto/descriptors proto/pvpp/v1/*.proto
+	.venv-proto/bin/python -m grpc_tools.protoc -Iproto --grpc_python_out=sdk proto/pvpp/v1/pressure.proto
+	.venv-proto/bin/python proto/generate.py .venv-proto/descriptors sdk
+	$(MAKE) web
+
+# The viewer's scripts are committed, so that installing pvpp needs no Node.
+web:
+	cd sdk/js && npm ci && npm run build && npm run viewer
 
 .venv/installed-for-demo: pyproject.toml setup.py
 	@$(PYTHON) -I runtime/pvpp_runtime/jetson.py

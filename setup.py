@@ -17,5 +17,7 @@ setup(
         for package in find_packages(root, include=[name, f"{name}.*"])
     ],
     package_dir={name: f"{root}/{name}" for name, root in ROOTS.items()},
-    package_data={"": ["py.typed", "*.pyi", "*.safetensors", "*.mp4", "*.glb", "*.txt", "*.html"]},
+    package_data={
+        "": ["py.typed", "*.pyi", "*.safetensors", "*.mp4", "*.glb", "*.txt", "*.html", "static/*"]
+    },
 )

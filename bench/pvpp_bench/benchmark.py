@@ -117,7 +117,9 @@ def _sample(
     if not subject.reference:
         replay.fill(take for part in footage for take in part.takes())
         return []
-    models, share = subject.reference.hand_models, max(FULL.judged_frames // (len(footage) or 1), 1)
+    # Sampling can leave as few as half of what it is asked for.
+    drawn = min(2 * most, FULL.judged_frames)
+    models, share = subject.reference.hand_models, max(drawn // (len(footage) or 1), 1)
     parts = (sample_frames(models, replay.watch(part.takes()), share) for part in footage)
     return evenly([frame for frames in parts for frame in frames], most)
 

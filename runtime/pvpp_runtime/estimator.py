@@ -7,6 +7,7 @@ import logging
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pvpp
 from pvpp import Box, CropResult, Estimator, Frame, Info, Result
@@ -65,7 +66,9 @@ class LocalEstimator(Estimator):
         *,
         glass: bool = False,
     ) -> None:
-        self.surface, self._glass = surface, glass
+        self.surface = surface
+        """Can be replaced. A stream keeps the one that it began with."""
+        self._glass = glass
         manifest, target = bundle.manifest, backend.target
         with ExitStack() as stack:
             graph, network = load_network(bundle, backend, precision)
@@ -88,21 +91,25 @@ class LocalEstimator(Estimator):
             weights_sha256=manifest.weights.sha256,
             weights_notice=manifest.weights.notice,
             max_frame_pixels=MAX_FRAME_PIXELS,
-            surface_width_mm=surface.width_mm if surface else None,
-            surface_height_mm=surface.height_mm if surface else None,
         )
         _log.info("Running %s", describe(self._info))
 
     def info(self) -> Info:
-        return self._info
+        if not (surface := self.surface):
+            return self._info
+        return replace(
+            self._info, surface_width_mm=surface.width_mm, surface_height_mm=surface.height_mm
+        )
 
     def estimate(self, frame: Frame, *, maps: bool = True, surface_image: bool = False) -> Result:
-        return self.read(self.cropper().crop(frame), maps=maps, surface_image=surface_image)
+        return self.read(
+            self.cropper().crop(frame), self.surface, maps=maps, surface_image=surface_image
+        )
 
     def stream(
         self, frames: Iterable[Frame], *, maps: bool = True, surface_image: bool = False
     ) -> Generator[Result, None, None]:
-        remaining = iter(frames)
+        remaining, surface = iter(frames), self.surface
         first = list(itertools.islice(remaining, 1))
         cropped: Iterator[CroppedFrame] = map(
             self.cropper().crop, itertools.chain(first, remaining)
@@ -113,18 +120,21 @@ class LocalEstimator(Estimator):
             if self.overlaps and not on_gpu:
                 cropped = stack.enter_context(OneAhead(cropped))
             results = (
-                self.read(frame, maps=maps, surface_image=surface_image) for frame in cropped
+                self.read(frame, surface, maps=maps, surface_image=surface_image)
+                for frame in cropped
             )
-            yield from follow_touches(results, self.surface)
+            yield from follow_touches(results, surface)
 
     def cropper(self) -> pipeline.Cropper:
         """Return the first half of the pipeline, for one stream."""
         return pipeline.Cropper(self.hand_models, glass=self._glass)
 
-    def read(self, frame: CroppedFrame, *, maps: bool, surface_image: bool) -> Result:
+    def read(
+        self, frame: CroppedFrame, surface: Surface | None, *, maps: bool, surface_image: bool
+    ) -> Result:
         """Run the second half."""
         return pipeline.estimate(
-            self.network, frame, self.surface, maps=maps, surface_image=surface_image
+            self.network, frame, surface, maps=maps, surface_image=surface_image
         )
 
     def estimate_crop(self, frame: Frame) -> CropResult:

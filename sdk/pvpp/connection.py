@@ -114,10 +114,8 @@ class Connection(Closing):
     def _bind(self, name: str) -> Any:
         if self._closed:
             raise errors.PvppError("The estimator is closed.")
-        method = SERVICE.methods_by_name[name]
-        streaming = (method.client_streaming, method.server_streaming)
-        bind = getattr(self._channel, "_".join("stream" if s else "unary" for s in streaming))
-        parse = getattr(pb, method.output_type.name).FromString
+        parse = getattr(pb, SERVICE.methods_by_name[name].output_type.name).FromString
+        bind = getattr(self._channel, call_kind(name))
         return bind(f"/{SERVICE.full_name}/{name}", response_deserializer=parse)
 
     def _explain(self, code: grpc.StatusCode, details: str) -> Exception:
@@ -137,6 +135,13 @@ class Connection(Closing):
         if code in _ERROR_OF:
             return _ERROR_OF[code](details)
         return errors.ServerError(f"{self._server} failed with {code.name}: {details}")
+
+
+def call_kind(name: str) -> str:
+    """Return gRPC's word for a method's shape, such as "unary_stream"."""
+    method = SERVICE.methods_by_name[name]
+    streaming = method.client_streaming, method.server_streaming
+    return "_".join("stream" if streams else "unary" for streams in streaming)
 
 
 def pauses() -> Iterator[float]:

@@ -43,7 +43,9 @@ class SharedBuffer:
         os.ftruncate(descriptor, size)
         fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
         self.bytes = np.frombuffer(mmap.mmap(descriptor, size), np.uint8)
-        self.address = pb.SharedMemory(process_id=os.getpid(), descriptor=descriptor, name=name)
+        self.address = pb.SharedMemory(
+            process_id=os.getpid(), file_descriptor=descriptor, name=name
+        )
 
 
 def open_shared(process_id: int, descriptor: int, name: str) -> mmap.mmap:

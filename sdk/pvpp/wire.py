@@ -110,7 +110,9 @@ def decode_frame(message: pb.Frame, opener: sharing.Opener | None = None) -> Fra
     raw, opener = message.raw, opener or sharing.open_shared
     check_size(raw.width, raw.height)
     at = raw.shared
-    data = opener(at.process_id, at.descriptor, at.name) if raw.HasField("shared") else raw.data
+    data = (
+        opener(at.process_id, at.file_descriptor, at.name) if raw.HasField("shared") else raw.data
+    )
     if len(data) != raw.width * raw.height * 3:
         raise InvalidFrameError(
             f"A raw frame of {raw.width}×{raw.height} takes {raw.width * raw.height * 3} bytes, "

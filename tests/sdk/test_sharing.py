@@ -85,14 +85,14 @@ def test_only_a_sealed_buffer_opens_and_only_by_its_name(tmp_path):
     buffer = sharing.SharedBuffer(3)
     buffer.bytes[:] = 1, 2, 3
     name = buffer.address.name
-    assert sharing.open_shared(os.getpid(), buffer.address.descriptor, name)[:] == b"\1\2\3"
+    assert sharing.open_shared(os.getpid(), buffer.address.file_descriptor, name)[:] == b"\1\2\3"
     with (
         (tmp_path / "file").open("wb+") as file,
         os.fdopen(os.memfd_create(f"pvpp-{name}"), "wb", buffering=0) as unsealed,
     ):
         file.write(b"abc")
         unsealed.write(b"abc")
-        wrong = [(buffer.address.descriptor, "guess"), (file.fileno(), name)]
+        wrong = [(buffer.address.file_descriptor, "guess"), (file.fileno(), name)]
         for descriptor, given in (*wrong, (unsealed.fileno(), name), (10**6, name)):
             with pytest.raises(sharing.NotSharedError):
                 sharing.open_shared(os.getpid(), descriptor, given)

@@ -24,7 +24,7 @@ def run(name, *arguments, status=0, **options):
 
 @contextmanager
 def serving(bundle, *arguments, command=("pvpp-serve",), **options):
-    """Yield a pvpp-serve process on a free port, with its `address`."""
+    """Yield a pvpp-serve process on a free port, with its `address`, and any viewer's `url`."""
     line = command_line(*command, bundle, "--listen", "127.0.0.1:0", *arguments)
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
@@ -33,6 +33,7 @@ def serving(bundle, *arguments, command=("pvpp-serve",), **options):
                 log += (said := process.stderr.readline())
                 assert said, log
             process.address, process.log = listening[1], log
+            process.url = (viewer := re.search(r"The viewer is at (\S+)", log)) and viewer[1]
             yield process
         finally:
             process.kill()

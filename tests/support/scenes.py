@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 
 from pvpp import Frame
-from pvpp_runtime.surface.calibrate import from_corners
 from pvpp_runtime.surface.file import CameraRecord
 from pvpp_train.simulator.activities import working_posture
 from pvpp_train.simulator.camera import aimed_camera
@@ -14,6 +13,7 @@ from pvpp_train.simulator.motion import Motion, Stroke
 from pvpp_train.simulator.posing import Rig
 from pvpp_train.simulator.render import film
 from pvpp_train.simulator.scene import Plan, make_scene
+from pvpp_train.simulator.truth import true_surface
 
 SIZE = (960, 540)
 MIDDLE = np.array([300.0, -270, 0])
@@ -65,6 +65,4 @@ def camera_record(size=SIZE):
 
 def surface_of(camera, left=0, top=0, width=600, height=450):
     """A rectangle of the simulated table, in millimetres as on a page."""
-    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (width, height) + (left, top)
-    pixels = camera.project(np.pad(corners * (1.0, -1.0), ((0, 0), (0, 1))))[:, :2]
-    return from_corners(pixels, camera_record((camera.width, camera.height)), (width, height))
+    return true_surface(camera, (left, top), (width, height))

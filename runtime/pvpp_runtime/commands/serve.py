@@ -18,6 +18,7 @@ from pvpp_runtime.bundle import DEFAULT_BUNDLE
 from pvpp_runtime.commands import options
 from pvpp_runtime.commands.terminal import log_as_json, run_command
 from pvpp_runtime.server import Limits, Security, Server
+from pvpp_runtime.server.tuio import Version
 from pvpp_runtime.sources import CameraSettings, open_source
 from pvpp_runtime.surface import Surface
 
@@ -40,6 +41,21 @@ def serve(
     ] = None,
     surface: options.SurfaceOption = None,
     glass: options.GlassOption = False,
+    web: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Serve the viewer, and WebSocket clients.")
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="Let pages from there use the socket. Can be repeated."),
+    ] = None,
+    apps: Annotated[
+        Path | None,
+        Option(exists=True, file_okay=False, metavar="FOLDER", help="Serve its pages at /apps/."),
+    ] = None,
+    tuio: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Send the camera's touches there, by UDP.")
+    ] = None,
+    tuio_version: Annotated[Version, Option(help="Of what --tuio sends.")] = "both",
     backend: options.BackendOption = "auto",
     precision: options.PrecisionOption = "auto",
     tls_cert: Annotated[
@@ -74,6 +90,7 @@ def serve(
     Examples:
       pvpp-serve
       pvpp-serve --source 0 --surface surface.json
+      pvpp-serve --source 0 --web 8080 --tuio 127.0.0.1:3333
       pvpp-serve --listen 0.0.0.0:50051 --tls-cert cert.pem --tls-key key.pem --token-file token
     """
     if log_format == "json":
@@ -81,6 +98,10 @@ def serve(
     settings = options.camera_settings(size, fps, focus, exposure, mirror, rotate)
     if source is None and settings != CameraSettings():
         raise typer.BadParameter("camera settings apply to --source, not to clients' frames.")
+    if tuio and source is None:
+        raise typer.BadParameter("it sends the touches of a --source.", param_hint="--tuio")
+    if not web and (allow_origin or apps):
+        raise typer.BadParameter("--allow-origin and --apps need --web.")
     calibrated = Surface.open(surface) if surface else None
     camera = None if source is None else open_source(source, settings)
     if camera and calibrated:
@@ -95,11 +116,17 @@ def serve(
             _log.info("Metrics at http://%s/metrics", server.serve_metrics(_on_loopback(metrics)))
         if health:
             _log.info("Health checks at %s", server.serve_health(_on_loopback(health)))
+        if tuio:
+            server.send_tuio(_on_loopback(tuio), tuio_version)
+        if web:
+            _log.info(
+                "The viewer is at %s", server.serve_web(_on_loopback(web), allow_origin or (), apps)
+            )
         estimator = stack.enter_context(
             load(bundle, backend=backend, precision=precision, surface=calibrated, glass=glass)
         )
         stack.callback(server.close)  # Before the estimator that its calls use.
-        server.start(estimator, camera)
+        server.start(estimator, camera, surface)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
         _log.info(

@@ -24,8 +24,8 @@ from pvpp_runtime.live.newest import Newest
 from pvpp_runtime.sources import CameraSettings, Source, open_source
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface import calibrate as fitting
-from pvpp_runtime.surface.board import SQUARE_MM, Paper, View, find_board, write_board
-from pvpp_runtime.surface.file import MAX_SIDE_MM, CameraRecord
+from pvpp_runtime.surface.board import SQUARE_MM, Paper, View, find_board, is_mirrored, write_board
+from pvpp_runtime.surface.file import MAX_SIDE_MM, MIN_SIDE_MM, CameraRecord
 
 _log = logging.getLogger(__name__)
 
@@ -182,7 +182,7 @@ def _find_views(frames: Iterable[Frame], name: str) -> tuple[list[View], Image]:
             views.append(view)
     if image and view:
         return views, image
-    if image and find_board(Image(np.ascontiguousarray(image.pixels[:, ::-1]), image.order)):
+    if image and is_mirrored(image):
         raise SurfaceError(
             "The board shows mirrored. Add --mirror, or leave it out if you gave it."
         )
@@ -194,9 +194,12 @@ def _find_views(frames: Iterable[Frame], name: str) -> tuple[list[View], Image]:
 
 def _millimetres(area: str) -> tuple[float, float]:
     sides = re.fullmatch(r"\s*(\d+\.?\d*)\s*[xX×]\s*(\d+\.?\d*)\s*(mm)?\s*", area)
-    if not sides or not all(10 <= float(side) <= MAX_SIDE_MM for side in sides.group(1, 2)):
+    if not sides or not all(
+        MIN_SIDE_MM <= float(side) <= MAX_SIDE_MM for side in sides.group(1, 2)
+    ):
         raise typer.BadParameter(
-            f"give millimetres from 10 to {MAX_SIDE_MM}, like 400x300.", param_hint="--area"
+            f"give millimetres from {MIN_SIDE_MM} to {MAX_SIDE_MM}, like 400x300.",
+            param_hint="--area",
         )
     return float(sides[1]), float(sides[2])
 

@@ -23,8 +23,11 @@ _MAX_HUNG_READS = 8  # Each keeps a thread and the device. Only a new process fr
 
 
 class Audience(Protocol):
-    def publish(self, result: Result) -> None:
-        """Take a result, with its maps. It must not wait."""
+    def publish(self, result: Result, frame: Frame) -> None:
+        """Take a result, with its maps, and its frame. It must not wait."""
+
+    def surface_changed(self) -> None:
+        """Lift the open touches. The next result is on the estimator's new surface."""
 
     def camera_lost(self) -> None:
         """Lift the open touches. The next result means that the camera is back."""
@@ -35,7 +38,8 @@ class Feed(Closing):
 
     def __init__(self, estimator: LocalEstimator, source: Source) -> None:
         self._estimator, self._source = estimator, source
-        self._cropper, self._touches = estimator.cropper(), TouchTracker(estimator.surface)
+        self._surface = estimator.surface
+        self._cropper, self._touches = estimator.cropper(), TouchTracker(self._surface)
         self._number = -1
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
@@ -45,7 +49,7 @@ class Feed(Closing):
         except BaseException:
             self._camera.close()
             raise
-        self._touches.forget()
+        self._touches.restart(self._surface)
 
     @property
     def name(self) -> str:
@@ -75,7 +79,12 @@ class Feed(Closing):
         hung: list[Newest] = []
         while not self._stopping.is_set():
             try:
-                audience.publish(self._process(self._next()))
+                captured = self._next()
+                if self._surface is not self._estimator.surface:
+                    self._surface = self._estimator.surface
+                    self._touches.restart(self._surface)
+                    audience.surface_changed()
+                audience.publish(self._process(captured), captured.frame)
                 if fault:
                     _log.info("%s is back", self.name, extra={"event": "camera_back"})
                     waits, fault = pauses(), None
@@ -86,7 +95,7 @@ class Feed(Closing):
                     _log.warning("%s Reopening it.", error, extra={"event": "camera_lost"})
                 fault = str(error)
                 audience.camera_lost()
-                self._touches.forget()
+                self._touches.restart(self._surface)
                 self._camera.close()
                 hung = [reader for reader in (*hung, self._camera) if reader.is_reading]
                 if len(hung) > _MAX_HUNG_READS:
@@ -113,7 +122,7 @@ class Feed(Closing):
         moments = [time.monotonic_ns()]
         cropped = self._cropper.crop(captured.frame)
         moments.append(time.monotonic_ns())
-        result = self._estimator.read(cropped, maps=True, surface_image=False)
+        result = self._estimator.read(cropped, self._surface, maps=True, surface_image=False)
         moments.append(time.monotonic_ns())
         result = self._touches.update(result)
         moments.append(time.monotonic_ns())

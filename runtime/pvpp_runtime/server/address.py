@@ -1,4 +1,4 @@
-"""An address to listen on."""
+"""An address to listen on, or to send to."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ class Address:
     port: int
 
     @classmethod
-    def parse(cls, listen: str) -> Address:
+    def parse(cls, listen: str, purpose: str = "listen on") -> Address:
         host, _, port = listen.rpartition(":")
         if not host or not port.isdecimal() or int(port) > 65535:
-            raise PvppError(f"Can't listen on {listen!r}: give HOST:PORT, such as 127.0.0.1:50051.")
+            raise PvppError(f"Can't {purpose} {listen!r}: give HOST:PORT, such as 127.0.0.1:50051.")
         try:
             *_, address = min(socket.getaddrinfo(host.strip("[]"), None))
         except (OSError, UnicodeError) as error:
-            raise PvppError(f"Can't listen on {listen}: {host} is not a known host.") from error
+            raise PvppError(f"Can't {purpose} {listen}: {host} is not a known host.") from error
         return cls(str(address[0]), int(port))
 
     def __str__(self) -> str:
@@ -32,6 +32,10 @@ class Address:
     @property
     def is_loopback(self) -> bool:
         return ipaddress.ip_address(self.host).is_loopback
+
+    @property
+    def family(self) -> socket.AddressFamily:
+        return socket.AF_INET6 if ":" in self.host else socket.AF_INET
 
     def unusable(self) -> PvppError:
         return PvppError(

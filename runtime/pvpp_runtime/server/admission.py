@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import grpc
 
 from pvpp import LimitExceededError
+from pvpp_runtime.server.calls import Context
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Turns:
         self._free = threading.Semaphore(count)
 
     @contextmanager
-    def take(self, context: grpc.ServicerContext) -> Iterator[None]:
+    def take(self, context: Context) -> Iterator[None]:
         with self._free:
             if not context.is_active():
                 raise grpc.RpcError  # As gRPC does itself, when reading from a call that has ended.

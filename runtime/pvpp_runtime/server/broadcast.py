@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from pvpp import LimitExceededError, Result, wire
+from pvpp import Frame, LimitExceededError, Result, SourceError, UnavailableError, wire
 from pvpp.mailbox import Mailbox
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp_runtime.surface import Surface, require_surface
@@ -22,8 +22,12 @@ class Wants:
 
 
 class Broadcast:
-    def __init__(self, surface: Surface | None, max_subscribers: int) -> None:
-        self._surface, self._max_subscribers = surface, max_subscribers
+    """`source` names the camera, if there is one."""
+
+    def __init__(self, source: str | None, surface: Surface | None, max_subscribers: int) -> None:
+        self.source, self._surface, self._max_subscribers = source, surface, max_subscribers
+        self.newest: tuple[int, Frame] | None = None
+        """The last result's frame, and its number. None while the camera is away."""
         self._lock = threading.Lock()
         self._mailboxes: set[Mailbox] = set()
         self._ending: Exception | None = None
@@ -35,7 +39,9 @@ class Broadcast:
 
     @contextmanager
     def subscription(self, wants: Wants) -> Iterator[Mailbox]:
-        """Raises `LimitExceededError`, or `SurfaceError` for an image of no surface."""
+        """Raises `SourceError`, `LimitExceededError`, or `SurfaceError` for an image of none."""
+        if self.source is None:
+            raise SourceError("The server has no camera. Start it with --source.")
         if wants.surface_image:
             require_surface(self._surface)
         mailbox = Mailbox()
@@ -55,13 +61,22 @@ class Broadcast:
         with self._encoding:  # Subscribers wake together, and all but the first find it done.
             return self._encode(result, wants)
 
-    def publish(self, result: Result) -> None:
+    def publish(self, result: Result, frame: Frame) -> None:
         with self._lock:
+            self.newest = result.frame_number, frame
             for mailbox in self._mailboxes:
                 mailbox.put(result)
 
+    def change_surface(self, surface: Surface | None) -> None:
+        """Subscribers are let go, so that each asks for the new surface's size as it returns."""
+        with self._lock:
+            self._surface = surface
+            for mailbox in self._mailboxes:
+                mailbox.end(UnavailableError("The surface has changed."))
+
     def interrupt(self) -> None:
         with self._lock:
+            self.newest = None
             for mailbox in self._mailboxes:
                 mailbox.interrupt()
 

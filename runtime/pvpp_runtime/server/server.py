@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
-import logging
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 
-from pvpp import PvppError, Result
+from pvpp import Frame, PvppError, Result
 from pvpp.closing import Closing
-from pvpp.connection import KEEPALIVE_MS, SERVICE
+from pvpp.connection import KEEPALIVE_MS, SERVICE, call_kind
 from pvpp.frame import MAX_FRAME_BYTES
 from pvpp_runtime.estimator import LocalEstimator
 from pvpp_runtime.live.feed import Feed
 from pvpp_runtime.server.address import Address
 from pvpp_runtime.server.admission import Limits
+from pvpp_runtime.server.broadcast import Broadcast
+from pvpp_runtime.server.calls import CallLog, Methods
 from pvpp_runtime.server.metrics import Metrics
 from pvpp_runtime.server.security import Security, TokenCheck
 from pvpp_runtime.server.service import PressureService
+from pvpp_runtime.server.tuio import TuioSender, Version
+from pvpp_runtime.server.viewer import ViewerService
 from pvpp_runtime.sources import Source
 
-_log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from pvpp_runtime.server.web import WebListener
 
 LIVENESS = "liveness"
 """A name in the health service that stays SERVING while the camera is away."""
@@ -52,14 +59,8 @@ class Server(Closing):
         self, listen: str, security: Security | None = None, limits: Limits | None = None
     ) -> None:
         address, security = Address.parse(listen), security or Security()
-        if not address.is_loopback and not security.is_complete:
-            if not security.insecure:
-                raise PvppError(
-                    f"Others can reach {listen}, and frames and touches show what people type. "
-                    "Give --tls-cert, --tls-key and --token-file, or, on a network that you "
-                    "trust, --insecure."
-                )
-            _log.warning("%s is beyond loopback, and lacks TLS or a token.", listen)
+        security.require_for(address)
+        self._security = security
         self.failure: Exception | None = None
         """Set if the GPU is lost, or the camera's loop fails. The owner should close and exit."""
         self._limits = limits or Limits()
@@ -69,11 +70,13 @@ class Server(Closing):
         self._closers = ExitStack()
         self._listeners: list[grpc.Server] = []
         self._service: PressureService | None = None
+        self._web: WebListener | None = None
+        self._tuio: TuioSender | None = None
         refusals = self._metrics.calls.labels("any", "UNAUTHENTICATED")
-        count = sum(vars(self._limits).values()) + _SPARE_THREADS
+        count = self._most_calls = sum(vars(self._limits).values()) + _SPARE_THREADS
         self._server = grpc.server(
             self._closers.enter_context(ThreadPoolExecutor(count, "pvpp-call")),
-            interceptors=[TokenCheck(security.token, refusals.inc)] if security.token else [],
+            interceptors=[TokenCheck(security, refusals.inc)] if security.token else [],
             options=(*_OPTIONS, ("grpc.max_receive_message_length", MAX_FRAME_BYTES + 1024)),
             maximum_concurrent_rpcs=count,
         )
@@ -99,13 +102,53 @@ class Server(Closing):
         self._closers.callback(http.shutdown)
         return str(Address(address.host, http.server_port))
 
-    def start(self, estimator: LocalEstimator, source: Source | None = None) -> None:
-        """Raises `SourceError` or `SurfaceError` if `source` gives no first frame that fits."""
+    def serve_web(
+        self, listen: str, allowed_origins: Sequence[str] = (), apps: Path | None = None
+    ) -> str:
+        """Serve the viewer, the folder `apps`, and every call by WebSocket. Returns the URL."""
+        from pvpp_runtime.server.web import WebListener  # aiohttp takes time and memory to import.
+
+        address = Address.parse(listen)
+        self._security.require_for(address)
+        refusals = self._metrics.calls.labels("any", "UNAUTHENTICATED")
+        self._web = self._closers.enter_context(
+            WebListener(
+                address, self._security, allowed_origins, apps, self._most_calls, refusals.inc
+            )
+        )
+        return self._web.url
+
+    def send_tuio(self, target: str, version: Version = "both") -> None:
+        """Also send the camera's touches to `target`, "host:port", over UDP."""
+        address = Address.parse(target, "send TUIO to")
+        if not address.is_loopback and not self._security.insecure:
+            raise PvppError(
+                f"TUIO has no TLS and no token, and touches show what people type. To send it to "
+                f"{target}, on a network that you trust, add --insecure."
+            )
+        self._tuio = self._closers.enter_context(TuioSender(address, version))
+
+    def start(
+        self,
+        estimator: LocalEstimator,
+        source: Source | None = None,
+        surface_file: Path | None = None,
+    ) -> None:
+        """Raises `SourceError` or `SurfaceError` if `source` gives no first frame that fits.
+
+        A surface that is calibrated in the viewer replaces `surface_file`.
+        """
         feed = self._closers.enter_context(Feed(estimator, source)) if source else None
-        name = feed.name if feed else None
-        service = PressureService(estimator, name, self._limits, self._metrics, self._fail)
-        self._service, self._broadcast = service, service.broadcast
-        self._server.add_generic_rpc_handlers([service.handler()])
+        self._estimator, self._surface = estimator, estimator.surface
+        name, log = feed.name if feed else None, CallLog(self._metrics, self._fail)
+        self._broadcast = Broadcast(name, estimator.surface, self._limits.subscribers)
+        self._service = PressureService(
+            estimator, self._broadcast, self._limits, self._metrics, log
+        )
+        self._server.add_generic_rpc_handlers([_grpc_handler(self._service.methods())])
+        if self._web:
+            viewer = ViewerService(estimator, self._broadcast, source, surface_file, log)
+            self._web.serve(self._service.methods(), viewer.methods())
         names = (SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME)
         reflection.enable_server_reflection(names, self._server)
         self._metrics.watch("pvpp_serving", "1 unless the camera is away", lambda: self._serving)
@@ -115,17 +158,25 @@ class Server(Closing):
         if feed:
             feed.start(self, self._fail)
 
-    def publish(self, result: Result) -> None:
+    def publish(self, result: Result, frame: Frame) -> None:
         if not self._serving:
             self._set_serving(True)
-        self._broadcast.publish(result)
+        if self._tuio:
+            self._tuio.send(result, self._surface)
+        self._broadcast.publish(result, frame)
         self._metrics.count_live(result)
+
+    def surface_changed(self) -> None:
+        self._surface = self._estimator.surface
+        self._broadcast.change_surface(self._surface)
 
     def camera_lost(self) -> None:
         if self._serving:
             self._metrics.camera_losses.inc()
             self._set_serving(False)
         self._broadcast.interrupt()
+        if self._tuio:
+            self._tuio.lift()
 
     def close(self) -> None:
         """Lift open touches, let calls finish for a moment, end the rest, and free the ports."""
@@ -160,3 +211,11 @@ class Server(Closing):
     def _fail(self, error: Exception) -> None:
         self.failure = error
         self._health.enter_graceful_shutdown()
+
+
+def _grpc_handler(methods: Methods) -> grpc.GenericRpcHandler:
+    handlers = {
+        name: getattr(grpc, f"{call_kind(name)}_rpc_method_handler")(method)
+        for name, method in methods.items()
+    }
+    return grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)

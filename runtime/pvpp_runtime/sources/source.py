@@ -47,6 +47,11 @@ class Source:
     settings: CameraSettings
     _spec: str
 
+    @classmethod
+    def named(cls, name: str) -> Source:
+        """Describe a camera that can't be read from here, and has no settings."""
+        return cls(name, (), CameraSettings(), "")
+
     def __repr__(self) -> str:
         return f"Source({self.name!r})"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ import PIL.Image
 from PIL import ImageDraw, ImageFont
 
 from pvpp.frame import Image
-from pvpp_runtime.files import replacing
+from pvpp_runtime.files import write_whole
 from pvpp_runtime.hands.region import Points
 
 SQUARES = (10, 7)
@@ -57,7 +58,12 @@ def board_picture(pixels_per_square: int) -> Any:
 
 
 def write_board(path: Path, paper: Paper) -> None:
-    """Write a PDF or a PNG of a whole page, which declares its true size."""
+    """Write the page, as a PDF or a PNG."""
+    write_whole(path, board_page(paper, path.suffix[1:]))
+
+
+def board_page(paper: Paper, file_format: str) -> bytes:
+    """Return a file of a whole page, which declares its true size."""
     page = PIL.Image.new("L", [round(mm * _PIXELS_PER_MM) for mm in _PAPER_MM[paper]], 255)
     board = PIL.Image.fromarray(board_picture(round(SQUARE_MM * _PIXELS_PER_MM)))
     left, top = (page.width - board.width) // 2, (page.height - board.height) // 2
@@ -65,10 +71,9 @@ def write_board(path: Path, paper: Paper) -> None:
     note = f"Print at 100%: a square must be {SQUARE_MM:g} mm. Lay this edge towards you."
     font = ImageFont.load_default(3.5 * _PIXELS_PER_MM)
     ImageDraw.Draw(page).text((left, top + board.height + 6 * _PIXELS_PER_MM), note, 0, font)
-    with replacing(path) as partial:
-        page.convert("1", dither=PIL.Image.Dither.NONE).save(
-            partial, dpi=(25.4 * _PIXELS_PER_MM,) * 2
-        )
+    file, plain = io.BytesIO(), page.convert("1", dither=PIL.Image.Dither.NONE)
+    plain.save(file, file_format, dpi=(25.4 * _PIXELS_PER_MM,) * 2)
+    return file.getvalue()
 
 
 def find_board(image: Image) -> View | None:
@@ -96,6 +101,11 @@ def find_board(image: Image) -> View | None:
         squares, pixels = view.squares, view.pixels - 0.5
     spread = min(len(set(line)) for line in squares.T.tolist())
     return view if len(squares) >= _MIN_CORNERS and spread >= _MIN_LINES else None
+
+
+def is_mirrored(image: Image) -> bool:
+    """Say whether `image` shows the board as a mirror would."""
+    return bool(find_board(Image(np.ascontiguousarray(image.pixels[:, ::-1]), image.order)))
 
 
 def _marker_corners(grey: Any) -> tuple[Points, Points]:

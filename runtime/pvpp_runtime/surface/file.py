@@ -18,10 +18,11 @@ from pvpp_runtime.surface.plane import Lens, Plane
 
 FORMAT: Final = "pvpp-surface"
 FORMAT_VERSION = 1
-MAX_SIDE_MM = 10_000
+MIN_SIDE_MM, MAX_SIDE_MM = 10, 10_000
 
 _MAX_BYTES = 2**16
 _SHAPE_TOLERANCE = 0.005
+_REMEDY = "Make one with pvpp-surface."
 
 _Row = tuple[float, float, float]
 _Side = Annotated[float, Field(gt=0, le=MAX_SIDE_MM)]
@@ -95,10 +96,18 @@ class Surface(_Header):
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Surface:
         """Raises `SurfaceError` if the file is missing, damaged or too new."""
-        remedy = "Make one with pvpp-surface."
         try:
             with Path(path).open("rb") as file:
-                data = file.read(_MAX_BYTES + 1)
+                return cls.parse(file.read(_MAX_BYTES + 1), str(path))
+        except OSError as error:
+            raise SurfaceError(
+                f"The surface file {path} can't be read: {error}. {_REMEDY}"
+            ) from error
+
+    @classmethod
+    def parse(cls, data: bytes, path: str) -> Surface:
+        """`path` names `data` in errors."""
+        try:
             if len(data) > _MAX_BYTES:
                 raise ValueError(f"it is over {_MAX_BYTES // 1024} KiB")
             content = json.loads(data)
@@ -109,15 +118,18 @@ class Surface(_Header):
             fault = error.errors()[0]
             where = ".".join(map(str, fault["loc"]))
             raise SurfaceError(
-                f"{path} is no surface file: {where}: {fault['msg']}. {remedy}"
+                f"{path} is no surface file: {where}: {fault['msg']}. {_REMEDY}"
             ) from error
-        except (OSError, ValueError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise SurfaceError(
-                f"The surface file {path} can't be read: {error}. {remedy}"
+                f"The surface file {path} can't be read: {error}. {_REMEDY}"
             ) from error
 
+    def text(self) -> str:
+        return self.model_dump_json(indent=2) + "\n"
+
     def save(self, path: Path) -> None:
-        write_whole(path, self.model_dump_json(indent=2).encode() + b"\n")
+        write_whole(path, self.text().encode())
 
     def holds(self, peak: Peak) -> bool:
         x, y = peak.x_mm, peak.y_mm

@@ -123,9 +123,9 @@ class TouchTracker:
         self._contacts = kept
         return replace(result, touches=tuple(sorted(touches, key=lambda touch: touch.id)))
 
-    def forget(self) -> None:
+    def restart(self, surface: Surface | None) -> None:
         """Start afresh, with new ids, after the open touches were lifted by other means."""
-        self._contacts, self._time_ns = [], None
+        self._surface, self._contacts, self._time_ns = surface, [], None
 
     def _sightings(self, result: Result) -> list[_Sighting]:
         return [

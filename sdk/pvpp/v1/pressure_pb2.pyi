@@ -51,14 +51,14 @@ PHASE_MOVE: Phase
 PHASE_UP: Phase
 
 class SharedMemory(_message.Message):
-    __slots__ = ("process_id", "descriptor", "name")
+    __slots__ = ("process_id", "file_descriptor", "name")
     PROCESS_ID_FIELD_NUMBER: _ClassVar[int]
-    DESCRIPTOR_FIELD_NUMBER: _ClassVar[int]
+    FILE_DESCRIPTOR_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     process_id: int
-    descriptor: int
+    file_descriptor: int
     name: str
-    def __init__(self, process_id: _Optional[int] = ..., descriptor: _Optional[int] = ..., name: _Optional[str] = ...) -> None: ...
+    def __init__(self, process_id: _Optional[int] = ..., file_descriptor: _Optional[int] = ..., name: _Optional[str] = ...) -> None: ...
 
 class RawImage(_message.Message):
     __slots__ = ("width", "height", "format", "data", "shared")
@@ -277,14 +277,16 @@ class GetInfoResponse(_message.Message):
     def __init__(self, info: _Optional[_Union[Info, _Mapping]] = ...) -> None: ...
 
 class EstimateRequest(_message.Message):
-    __slots__ = ("frame", "omit_maps", "surface_image")
+    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
     SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    OMIT_SURFACE_FIELD_NUMBER: _ClassVar[int]
     frame: Frame
     omit_maps: bool
     surface_image: bool
-    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ...) -> None: ...
+    omit_surface: bool
+    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ...) -> None: ...
 
 class EstimateResponse(_message.Message):
     __slots__ = ("result",)
@@ -293,14 +295,16 @@ class EstimateResponse(_message.Message):
     def __init__(self, result: _Optional[_Union[Result, _Mapping]] = ...) -> None: ...
 
 class EstimateStreamRequest(_message.Message):
-    __slots__ = ("frame", "omit_maps", "surface_image")
+    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
     SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    OMIT_SURFACE_FIELD_NUMBER: _ClassVar[int]
     frame: Frame
     omit_maps: bool
     surface_image: bool
-    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ...) -> None: ...
+    omit_surface: bool
+    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ...) -> None: ...
 
 class EstimateStreamResponse(_message.Message):
     __slots__ = ("result",)

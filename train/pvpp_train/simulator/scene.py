@@ -32,7 +32,7 @@ Setting = Literal["any", "studio", "wild"]
 _ROUND: tuple[Activity, ...] = ("press", "tap", "drag", "hover", "type", "press", "air")
 _PROMPTED = ("index", "thumb", "middle", "ring", "pinky", "index-and-thumb", "fingers")
 _CAMERAS_TRIED = 3
-_CENTRE = np.array([SURFACE_MM[0] / 2, -SURFACE_MM[1] / 2])
+CENTRE = np.array([SURFACE_MM[0] / 2, -SURFACE_MM[1] / 2])
 
 
 @dataclass(frozen=True)
@@ -76,14 +76,14 @@ def make_scene(plan: Plan, number: int) -> Scene:
     kinds = ["plain"] if studio else list(PAINTERS)[plan.setting == "wild" :]
     surface = kinds[rng.integers(len(kinds))]
     target = np.array(
-        [*_CENTRE - (0, 0 if activity == "air" else 50), 130 if activity == "air" else 20]
+        [*CENTRE - (0, 0 if activity == "air" else 50), 130 if activity == "air" else 20]
     )
     camera = random_camera(plan.size, target, count, rng)
     size, girth_mm = rng.uniform(0.86, 1.05), rng.uniform(-0.3, 1.3)
     action, motions = str(activity), []
     for side in sides:
         outward = 1 if side == "right" else -1
-        home = _CENTRE + np.array([outward * 110 * (count - 1), 0])
+        home = CENTRE + np.array([outward * 110 * (count - 1), 0])
         reach = np.array([outward * (75 if count == 1 else 25), 35])
         strokes = activities.make_strokes(activity, plan.seconds, home, reach, rng)
         if plan.weak:

@@ -12,6 +12,10 @@ import numpy as np
 from pvpp.results import FINGERS
 from pvpp_bench.dataset.files import SensorPose, TrueCamera, TrueHand, TrueTouch, Truth
 from pvpp_bench.dataset.force import CELL_MM
+from pvpp_runtime.sources import Source
+from pvpp_runtime.surface import Surface
+from pvpp_runtime.surface.calibrate import from_corners
+from pvpp_runtime.surface.file import CameraRecord
 from pvpp_train.simulator.camera import Camera
 from pvpp_train.simulator.contact import SURFACE_MM, patches
 from pvpp_train.simulator.posing import PosedHand
@@ -29,6 +33,18 @@ def sensor_pose(camera: Camera) -> SensorPose:
         homography=(homography / homography[2, 2]).tolist(),
         imgpts=(camera.project(corners.astype(float))[:, :2] - 0.5).tolist(),
     )
+
+
+def true_surface(
+    camera: Camera,
+    corner_mm: tuple[float, float] = (0, 0),
+    size_mm: tuple[float, float] = SURFACE_MM,
+) -> Surface:
+    """Return what a perfect calibration of a rectangle of the surface would give."""
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float) * size_mm + corner_mm
+    pixels = camera.project(np.pad(corners, ((0, 0), (0, 1))) * _TO_PAGE)[:, :2]
+    record = CameraRecord.of(Source.named("simulated"), camera.width, camera.height)
+    return from_corners(pixels, record, size_mm)
 
 
 def true_hands(scene: Scene, shot: Shot) -> list[TrueHand]:

@@ -1,0 +1,197 @@
+"""Writes the TypeScript and C# messages from a descriptor set, and Unity's .meta files.
+
+The stock generators' code needs a runtime library, which the viewer would have to carry as a copy,
+and a Unity project as DLLs that clash with other packages'. Ours needs a page of code in each.
+
+python proto/generate.py DESCRIPTORS SDK_FOLDER
+"""
+
+from __future__ import annotations
+
+import hashlib
+import html
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import (
+    DescriptorProto,
+    EnumDescriptorProto,
+    FieldDescriptorProto,
+    FileDescriptorProto,
+    FileDescriptorSet,
+)
+
+HEADER = "// Generated from proto/ by `make proto`. Don't edit."
+# Each kind of field, in TypeScript and in C#. Our uint64s are counts, which a number holds.
+SCALARS = {
+    "double": ("number", "double"),
+    "float": ("number", "float"),
+    "int64": ("bigint", "long"),
+    "uint64": ("number", "ulong"),
+    "uint32": ("number", "uint"),
+    "bool": ("boolean", "bool"),
+    "string": ("string", "string"),
+    "bytes": ("Uint8Array", "byte[]"),
+}
+MESSAGES, ENUMS, FIELDS = 4, 5, 2  # Steps in the path to a comment.
+
+Field = FieldDescriptorProto
+
+
+def kind_of(field: Field) -> str:
+    return field.type_name.split(".")[-1] or Field.Type.Name(field.type)[5:].lower()
+
+
+def is_repeated(field: Field) -> bool:
+    return field.label == Field.LABEL_REPEATED
+
+
+def can_be_absent(field: Field) -> bool:
+    is_message = field.type == Field.TYPE_MESSAGE
+    return not is_repeated(field) and (is_message or field.HasField("oneof_index"))
+
+
+def pascal(name: str) -> str:
+    return name.title().replace("_", "")
+
+
+def camel(name: str) -> str:
+    return name[0].lower() + (pascal(name) if "_" in name else name)[1:]
+
+
+def value_names(enum: EnumDescriptorProto) -> list[str]:
+    assert [value.number for value in enum.value] == list(range(len(enum.value)))
+    words = len(re.findall("[A-Z]", enum.name))
+    return ["_".join(value.name.split("_")[words:]).lower() for value in enum.value]
+
+
+def comment(file: FileDescriptorProto, *path: int) -> str:
+    found = next(each for each in file.source_code_info.location if tuple(each.path) == path)
+    return " ".join(found.leading_comments.split())
+
+
+def typescript(files: Sequence[FileDescriptorProto]) -> Iterator[str]:
+    yield from (HEADER, "", 'import type { Method, Schema } from "./codec.js";')
+    table = []
+    for file in files:
+        for index, enum in enumerate(file.enum_type):
+            names = [f'"{name}"' for name in value_names(enum)]
+            yield f"\n/** {comment(file, ENUMS, index)} */"
+            yield f"export type {enum.name} = {' | '.join(names)};"
+            table.append(f"  {enum.name}: {{ values: [{', '.join(names)}] }},")
+        for index, message in enumerate(file.message_type):
+            yield f"\n/** {comment(file, MESSAGES, index)} */\nexport interface {message.name} {{"
+            table.append(f"  {message.name}: {{ fields: {{")
+            for place, field in enumerate(message.field):
+                kind, name = kind_of(field), camel(field.name)
+                shown = SCALARS.get(kind, [kind])[0] + "[]" * is_repeated(field)
+                yield f"  /** {comment(file, MESSAGES, index, FIELDS, place)} */"
+                yield f"  {name}{'?' * can_be_absent(field)}: {shown};"
+                rule = "many" if is_repeated(field) else "maybe" if can_be_absent(field) else "one"
+                table.append(f'    {field.number}: ["{name}", "{kind}", "{rule}"],')
+            yield "}"
+            table.append("  } },")
+    yield from ("\nexport const schema: Schema = {", *table, "};")
+    for file in files:
+        for service in file.service:
+            yield f"\nexport const {service.name} = {{"
+            for method in service.method:
+                takes, gives = (
+                    name.split(".")[-1] for name in (method.input_type, method.output_type)
+                )
+                path = f"/{file.package}.{service.name}/{method.name}"
+                yield f"  {camel(method.name)}: {{"
+                yield f'    path: "{path}", takes: "{takes}", gives: "{gives}",'
+                yield f"  }} as Method<{takes}, {gives}>,"
+            yield "};"
+
+
+def csharp(file: FileDescriptorProto) -> Iterator[str]:
+    def summary(*path: int) -> str:
+        return f"/// <summary>{html.escape(comment(file, *path), quote=False)}</summary>"
+
+    yield from (HEADER, "", "using System.Collections.Generic;", "", "namespace Pvpp\n{")
+    for index, enum in enumerate(file.enum_type):
+        yield f"    {summary(ENUMS, index)}"
+        yield f"    public enum {enum.name} {{ {', '.join(map(pascal, value_names(enum)))} }}\n"
+    for index, message in enumerate(file.message_type):
+        yield f"    {summary(MESSAGES, index)}"
+        yield f"    public sealed partial class {message.name} : IMessage\n    {{"
+        for place, field in enumerate(message.field):
+            yield f"        {summary(MESSAGES, index, FIELDS, place)}"
+            yield f"        public {csharp_member(field)};"
+        yield from (f"        {line}".rstrip() for line in csharp_methods(message))
+        yield "    }\n"
+    yield "}"
+
+
+def csharp_member(field: Field) -> str:
+    kind, name = kind_of(field), pascal(field.name)
+    shown = SCALARS[kind][1] if kind in SCALARS else kind
+    if is_repeated(field):
+        return f"List<{shown}> {name} = new List<{shown}>()"
+    if can_be_absent(field):
+        return f"{shown}{'?' * is_value_type(field)} {name}"
+    return f"{shown} {name}" + {"string": ' = ""', "bytes": " = new byte[0]"}.get(kind, "")
+
+
+def is_value_type(field: Field) -> bool:
+    return field.type not in (Field.TYPE_MESSAGE, Field.TYPE_STRING, Field.TYPE_BYTES)
+
+
+def csharp_methods(message: DescriptorProto) -> Iterator[str]:
+    writes, reads = [], []
+    for field in message.field:
+        kind, name, number = kind_of(field), pascal(field.name), field.number
+        value = name + ".Value" * (can_be_absent(field) and is_value_type(field))
+        value = "item" if is_repeated(field) else value
+        if field.type == Field.TYPE_MESSAGE:
+            write, read = f"Message({number}, {value})", f"reader.Message<{kind}>()"
+        elif field.type == Field.TYPE_ENUM:
+            write, read = f"Uint32({number}, (uint){value})", f"({kind})reader.Uint32()"
+        else:
+            write, read = f"{pascal(kind)}({number}, {value})", f"reader.{pascal(kind)}()"
+        if is_repeated(field):
+            assert field.type == Field.TYPE_MESSAGE or kind == "uint32"
+            writes.append(f"foreach (var item in {name}) writer.{write};")
+            read = f"reader.Uint32s({name})" if kind == "uint32" else f"{name}.Add({read})"
+        else:
+            writes.append(f"if ({name} != null) " * can_be_absent(field) + f"writer.{write};")
+            read = f"{name} = {read}"
+        reads.append(f"    case {number}: {read}; break;")
+    yield from (
+        "",
+        "void IMessage.Write(WireWriter writer)",
+        "{",
+        *(f"    {w}" for w in writes),
+        "}",
+    )
+    yield from ("", "void IMessage.Read(int field, WireReader reader)", "{")
+    body = ("switch (field)", "{", *reads, "    default: reader.Skip(); break;", "}")
+    yield from (*(f"    {line}" for line in body), "}")
+
+
+def write_metas(package: Path) -> None:
+    """Unity ignores a file of a package from git unless its .meta comes with it."""
+    for path in package.rglob("*"):
+        if path.suffix != ".meta":
+            guid = hashlib.sha256(f"pvpp/{path.relative_to(package).as_posix()}".encode())
+            text = f"fileFormatVersion: 2\nguid: {guid.hexdigest()[:32]}\n"
+            Path(f"{path}.meta").write_text(text + "folderAsset: yes\n" * path.is_dir())
+
+
+def main(descriptors: Path, sdk: Path) -> None:
+    pressure, viewer = FileDescriptorSet.FromString(descriptors.read_bytes()).file
+    for name, lines in (
+        ("js/src/messages.ts", typescript([pressure, viewer])),
+        ("unity/Runtime/Messages.cs", csharp(pressure)),
+    ):
+        (sdk / name).parent.mkdir(parents=True, exist_ok=True)
+        (sdk / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+    write_metas(sdk / "unity")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,138 @@
+"""Answers the calls of pvpp.v1.ViewerService."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import simplejpeg
+
+from pvpp import Frame, SourceError, SurfaceError, wire
+from pvpp.frame import Image
+from pvpp.v1 import pressure_pb2, viewer_pb2
+from pvpp_runtime.decoding import decode
+from pvpp_runtime.estimator import LocalEstimator
+from pvpp_runtime.server.admission import Places
+from pvpp_runtime.server.broadcast import Broadcast, Wants
+from pvpp_runtime.server.calls import CallLog, Context, Methods, parse
+from pvpp_runtime.sources import Source
+from pvpp_runtime.surface import Surface
+from pvpp_runtime.surface.board import find_board, is_mirrored
+from pvpp_runtime.surface.calibrate import from_board, from_corners
+from pvpp_runtime.surface.file import MAX_SIDE_MM, MIN_SIDE_MM, CameraRecord
+
+_log = logging.getLogger(__name__)
+
+_PICTURE_SIDE = 960
+_EVERYTHING = Wants(hands=True, maps=True, surface_image=False)
+_BROWSER = Source.named("a browser's camera")
+
+
+class ViewerService:
+    """It does no work until it is called: a picture is encoded when a watcher takes it."""
+
+    def __init__(
+        self,
+        estimator: LocalEstimator,
+        broadcast: Broadcast,
+        source: Source | None,
+        surface_file: Path | None,
+        log: CallLog,
+    ) -> None:
+        self._estimator, self._broadcast, self._source = estimator, broadcast, source
+        self._surface_file, self._reported = surface_file, log.reported
+        self._calibrations = Places(1, "calibration under way")
+        self._encoding = threading.Lock()
+        self._picture = lru_cache(maxsize=1)(_picture_field)
+
+    def methods(self) -> Methods:
+        return {"Watch": self._watch, "Calibrate": self._calibrate, "UseSurface": self._use_surface}
+
+    def _watch(self, _: bytes, context: Context) -> Iterator[bytes]:
+        with self._reported("Watch", context), self._broadcast.subscription(_EVERYTHING) as mailbox:
+            context.add_callback(mailbox.end)
+            for result in mailbox:
+                newest, picture = self._broadcast.newest, b""
+                if newest and newest[0] == result.frame_number:
+                    with self._encoding:
+                        picture = self._picture(newest[1])
+                # A SubscribeResponse is a WatchResponse with no picture, and a parser merges them.
+                yield self._broadcast.encode(result, _EVERYTHING) + picture
+
+    def _calibrate(self, data: bytes, context: Context) -> bytes:
+        with self._reported("Calibrate", context), self._calibrations.take():
+            request = parse(viewer_pb2.CalibrateRequest, data)
+            own = request.HasField("frame")
+            image = decode(wire.decode_frame(request.frame) if own else self._newest_frame())
+            source = self._source if self._source and not own else _BROWSER
+            surface = _fit(request, image, CameraRecord.of(source, image.width, image.height))
+            square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+            corners = surface.plane(image.width, image.height).to_pixels(
+                square * np.array([surface.width_mm, surface.height_mm])
+            )
+            return viewer_pb2.CalibrateResponse(
+                surface_file=surface.text(),
+                error_mm=surface.error_mm,
+                corners=[pressure_pb2.Point(x=x, y=y) for x, y in corners.tolist()],
+            ).SerializeToString()
+
+    def _use_surface(self, data: bytes, context: Context) -> bytes:
+        with self._reported("UseSurface", context), self._calibrations.take():
+            text = parse(viewer_pb2.UseSurfaceRequest, data).surface_file
+            surface = Surface.parse(text.encode(), "in the request")
+            if self._source:  # One that doesn't fit the camera would stop its results.
+                image = decode(self._newest_frame())
+                surface.plane(image.width, image.height)
+                surface.adapt(self._source)
+            if self._surface_file:
+                try:
+                    surface.save(self._surface_file)
+                except OSError as error:
+                    raise SurfaceError(
+                        f"The server's surface file can't be replaced: {error.strerror}. "
+                        "Download the new one instead."
+                    ) from error
+            self._estimator.surface = surface
+            _log.info("The viewer set a surface of %g×%g mm.", surface.width_mm, surface.height_mm)
+            return viewer_pb2.UseSurfaceResponse(saved=bool(self._surface_file)).SerializeToString()
+
+    def _newest_frame(self) -> Frame:
+        if not (newest := self._broadcast.newest):
+            raise SourceError("The server's camera gives no picture.")
+        return newest[1]
+
+
+def _picture_field(frame: Frame) -> bytes:
+    image = decode(frame)
+    scale = min(_PICTURE_SIDE / max(image.width, image.height), 1)
+    size = [max(round(side * scale), 1) for side in (image.width, image.height)]
+    jpeg = simplejpeg.encode_jpeg(cv2.resize(image.pixels, size), 80, image.order, "420")
+    return viewer_pb2.WatchResponse(picture=jpeg).SerializeToString()
+
+
+def _fit(request: viewer_pb2.CalibrateRequest, image: Image, camera: CameraRecord) -> Surface:
+    size_mm = request.width_mm, request.height_mm
+    if not all(MIN_SIDE_MM <= side <= MAX_SIDE_MM for side in size_mm):
+        raise SurfaceError(f"Each side must be {MIN_SIDE_MM} to {MAX_SIDE_MM} mm.")
+    if request.corners:
+        corners = np.array([(point.x, point.y) for point in request.corners[:5]])
+        if len(corners) != 4 or not (np.abs(corners) < 1e6).all():
+            raise SurfaceError("Give four corners, in the frame's pixels.")
+        return from_corners(corners, camera, size_mm)
+    if not 1 <= request.square_mm <= 500:
+        raise SurfaceError("A square must be 1 to 500 mm.")
+    if view := find_board(image):
+        return from_board([view], camera, request.square_mm, size_mm)
+    if is_mirrored(image):
+        raise SurfaceError(
+            "The board shows mirrored. Add --mirror, or leave it out if you gave it."
+        )
+    raise SurfaceError(
+        "The picture shows too little of the board. Lay it flat in full view, in focus and out of "
+        "glare."
+    )

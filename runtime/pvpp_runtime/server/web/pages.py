@@ -1,0 +1,62 @@
+"""The files of the web port. They hold no data of the server's, so they need no token."""
+
+from __future__ import annotations
+
+import asyncio
+import html
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from aiohttp import web
+
+from pvpp_runtime.surface.board import board_page
+
+_STATIC = Path(__file__).with_name("static")
+_NO_FRAMING = "frame-ancestors 'none'"
+_VIEWER_POLICY = f"default-src 'self'; img-src 'self' blob: data:; {_NO_FRAMING}"
+_board = cache(board_page)
+
+
+def page_routes(apps: Path | None) -> list[web.RouteDef]:
+    async def viewer(request: web.Request) -> web.StreamResponse:
+        return _file(_STATIC, request.match_info.get("name", "index.html"), _VIEWER_POLICY)
+
+    async def board(request: web.Request) -> web.StreamResponse:
+        paper = "letter" if request.match_info["paper"] == "letter" else "a4"
+        page = await asyncio.to_thread(_board, paper, "pdf")
+        return web.Response(body=page, content_type="application/pdf")
+
+    async def app(request: web.Request) -> web.StreamResponse:
+        if not apps:
+            raise web.HTTPNotFound(text="Start pvpp-serve with --apps FOLDER.")
+        name = request.match_info["name"]
+        if not name and not (apps / "index.html").exists():
+            return _listing(apps)
+        return _file(apps, f"{name}index.html" if name[-1:] in ("", "/") else name, _NO_FRAMING)
+
+    return [
+        web.get("/", viewer),
+        web.get("/board-{paper:a4|letter}.pdf", board),
+        web.get("/apps/{name:.*}", app),
+        web.get(r"/{name:\w+\.(?:js|css)}", viewer),
+    ]
+
+
+def _file(folder: Path, name: str, policy: str) -> web.FileResponse:
+    """Serve nothing hidden, and nothing that a link leads to outside `folder`."""
+    try:
+        path = (folder / name).resolve(strict=True)
+        parts = path.relative_to(folder.resolve()).parts
+    except (OSError, ValueError, RuntimeError):
+        raise web.HTTPNotFound from None
+    if not path.is_file() or any(part.startswith(".") for part in parts):
+        raise web.HTTPNotFound
+    headers = {"Content-Security-Policy": policy, "Cache-Control": "no-cache"}
+    return web.FileResponse(path, headers=headers)
+
+
+def _listing(apps: Path) -> web.Response:
+    names = sorted(path.name for path in apps.glob("[!.]*.html"))
+    links = (f'<li><a href="{quote(name)}">{html.escape(name)}</a>' for name in names)
+    return web.Response(text=f"<!doctype html><ul>{''.join(links)}</ul>", content_type="text/html")

@@ -1,0 +1,208 @@
+import { decode, encode, type Init, type Method } from "./codec.js";
+import { finalUps, Mailbox, supersedes } from "./mailbox.js";
+import { PressureService, schema } from "./messages.js";
+import type { EstimateCropResponse, Frame, Info, Result } from "./messages.js";
+import { PvppError, type Transport } from "./transport.js";
+
+export interface ClientOptions {
+  token?: string;
+  /** Of each call, and of each frame's answer in a stream. 30 by default. */
+  timeoutSeconds?: number;
+}
+
+export interface EstimateOptions {
+  /** True by default. */
+  maps?: boolean;
+  surfaceImage?: boolean;
+  /** False ignores the server's surface, for frames from another camera. */
+  surface?: boolean;
+  /** Ends a stream quietly, and makes a single call throw "CANCELLED". */
+  signal?: AbortSignal;
+}
+
+export interface FollowOptions {
+  /** True by default. Either way, a server that was never reached is an error. */
+  reconnect?: boolean;
+  /** Called each time that results begin, with what the server runs now. */
+  onConnect?: (info: Info) => void;
+  onDisconnect?: (error: PvppError) => void;
+  signal?: AbortSignal;
+}
+
+export interface SubscribeOptions extends FollowOptions {
+  /** True by default. */
+  hands?: boolean;
+  maps?: boolean;
+  surfaceImage?: boolean;
+}
+
+// A server that loses power says nothing, and its touches would stay open.
+const SILENCE_SECONDS = 5;
+const FIRST_PAUSE_MS = 50, LONGEST_PAUSE_MS = 2000;
+const PASSING = ["UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"];
+
+/** A client of pvpp-serve. Its calls throw `PvppError`. */
+export class Client {
+  private readonly closing = new AbortController();
+  private readonly timeoutSeconds: number;
+  private reached = false;
+
+  constructor(private readonly transport: Transport, options: ClientOptions) {
+    this.timeoutSeconds = options.timeoutSeconds ?? 30;
+  }
+
+  /** Says which weights, backend, precision and surface are in use. */
+  async info(signal?: AbortSignal): Promise<Info> {
+    return (await this.call(PressureService.getInfo, {}, signal)).info!;
+  }
+
+  /** Finds the hands in one frame, such as `{ encoded: jpegBytes }`. Nothing is remembered. */
+  async estimate(frame: Init<Frame>, options: EstimateOptions = {}): Promise<Result> {
+    return (await this.call(PressureService.estimate, requestFor(frame, options), options.signal)).result!;
+  }
+
+  /** Runs the network on a picture of one hand. */
+  estimateCrop(frame: Init<Frame>): Promise<EstimateCropResponse> {
+    return this.call(PressureService.estimateCrop, { frame });
+  }
+
+  /**
+   * Yields a result for each frame, and takes the next frame only then. If touches are open when
+   * the stream ends or fails, one more result lifts them first.
+   */
+  async *stream(
+    frames: Iterable<Init<Frame>> | AsyncIterable<Init<Frame>>,
+    options: EstimateOptions = {},
+  ): AsyncGenerator<Result> {
+    const call = this.open(PressureService.estimateStream, options.signal);
+    let last: Result | undefined;
+    try {
+      for await (const frame of frames) {
+        call.send(requestFor(frame, options));
+        let response;
+        do response = await call.next(this.timeoutSeconds);
+        while (response.result!.endOfStream); // We lift the touches ourselves.
+        yield (last = response.result!);
+      }
+    } catch (error) {
+      if (!this.isStopped(options.signal)) {
+        yield* finalUps(last);
+        throw error;
+      }
+    } finally {
+      call.cancel();
+    }
+    yield* finalUps(last);
+  }
+
+  /**
+   * Yields results from the server's own camera. A slow caller skips moves, but no down or up. If
+   * the server goes away, a result lifts the open touches, and results go on when it is back.
+   */
+  async *subscribe(options: SubscribeOptions = {}): AsyncGenerator<Result> {
+    const request = { omitHands: options.hands === false, maps: options.maps, surfaceImage: options.surfaceImage };
+    for await (const { result } of this.follow(PressureService.subscribe, request, options)) yield result!;
+  }
+
+  /** Ends every call. */
+  close(): void {
+    this.closing.abort();
+    this.transport.close();
+  }
+
+  /** Makes any call that has one response. */
+  async call<Request, Response>(
+    method: Method<Request, Response>,
+    request: Init<Request>,
+    signal?: AbortSignal,
+  ): Promise<Response> {
+    const call = this.open(method, signal);
+    try {
+      call.send(request, true);
+      return await call.next(this.timeoutSeconds);
+    } finally {
+      call.cancel();
+    }
+  }
+
+  /** As `subscribe`, for any call that streams live results. */
+  async *follow<Request, Response extends { result?: Result }>(
+    method: Method<Request, Response>,
+    request: Init<Request>,
+    options: FollowOptions,
+  ): AsyncGenerator<Partial<Response>> {
+    for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
+      if (this.isStopped(options.signal)) return;
+      const call = this.open(method, options.signal, (newer, older) => supersedes(newer.result!, older.result!));
+      let last: Result | undefined;
+      try {
+        call.send(request, true);
+        const info = await this.info(options.signal);
+        for (;;) {
+          const response = await call.next(SILENCE_SECONDS);
+          if (!last) options.onConnect?.(info);
+          [last, pauseMs] = [response.result, FIRST_PAUSE_MS];
+          yield response;
+        }
+      } catch (error) {
+        yield* finalUps(last).map((result) => ({ result }) as Partial<Response>);
+        if (this.isStopped(options.signal)) return;
+        const passing = error instanceof PvppError && PASSING.includes(error.code);
+        if (!passing || !this.reached || options.reconnect === false) throw error;
+        options.onDisconnect?.(error);
+      } finally {
+        call.cancel();
+      }
+      await new Promise((resume) => setTimeout(resume, (pauseMs * (1 + Math.random())) / 2));
+    }
+  }
+
+  private isStopped(signal?: AbortSignal): boolean {
+    return this.closing.signal.aborted || Boolean(signal?.aborted);
+  }
+
+  private open<Request, Response>(
+    method: Method<Request, Response>,
+    signal?: AbortSignal,
+    merge?: (newer: Response, older: Response) => boolean,
+  ) {
+    const cancelled = new PvppError("CANCELLED", "The call was cancelled, or the client is closed.");
+    if (this.isStopped(signal)) throw cancelled;
+    const mailbox = new Mailbox<Response>();
+    const call = this.transport.open(method.path, {
+      response: (bytes) => {
+        this.reached = true;
+        try {
+          const response = decode<Response>(schema, method.gives, bytes);
+          mailbox.put(response, merge && ((older) => merge(response, older)));
+        } catch (error) {
+          mailbox.end(new PvppError("INTERNAL", `The server's response can't be read. ${error}`));
+        }
+      },
+      end: (error) => mailbox.end(error ?? new PvppError("UNAVAILABLE", "The server ended the call.")),
+    });
+    const signals = [this.closing.signal, signal];
+    const cancel = () => {
+      signals.forEach((each) => each?.removeEventListener("abort", cancel));
+      mailbox.end(cancelled);
+      call.cancel();
+    };
+    signals.forEach((each) => each?.addEventListener("abort", cancel));
+    return {
+      cancel,
+      send(request: Init<Request>, last = false): void {
+        call.send(encode(schema, method.takes, request as object));
+        if (last) call.finish();
+      },
+      async next(seconds: number): Promise<Response> {
+        const late = () => mailbox.end(new PvppError("DEADLINE_EXCEEDED", `No result came in ${seconds} s.`));
+        const timer = setTimeout(late, 1000 * seconds);
+        return (await mailbox.take().finally(() => clearTimeout(timer)))!;
+      },
+    };
+  }
+}
+
+function requestFor(frame: Init<Frame>, { maps, surfaceImage, surface }: EstimateOptions) {
+  return { frame, omitMaps: maps === false, surfaceImage, omitSurface: surface === false };
+}

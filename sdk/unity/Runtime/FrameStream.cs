@@ -1,0 +1,46 @@
+using System;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Pvpp
+{
+    /// <summary>Send one frame at a time. At the end, or after an error, <see cref="Lift"/> gives the last ups.</summary>
+    public sealed class FrameStream : IDisposable
+    {
+        readonly PressureClient client;
+        readonly bool maps;
+        SocketCall call;
+        Result last;
+
+        internal FrameStream(PressureClient client, bool maps)
+        {
+            this.client = client;
+            this.maps = maps;
+            call = client.Open("EstimateStream");
+        }
+
+        public async Task<Result> SendAsync(Frame frame, CancellationToken cancel = default(CancellationToken))
+        {
+            var request = new EstimateStreamRequest { Frame = frame, OmitMaps = !maps };
+            Result result;
+            do
+            {
+                result = (await call.NextAsync<EstimateStreamResponse>(request, client.Timeout, cancel).ConfigureAwait(false)).Result;
+                request = null;
+            } while (result.EndOfStream); // A status follows it.
+            return last = result;
+        }
+
+        /// <summary>Returns the result that lifts the open touches, or null. The next frame starts afresh.</summary>
+        public Result Lift()
+        {
+            call.Dispose();
+            call = client.Open("EstimateStream");
+            var ups = last?.FinalUps();
+            last = null;
+            return ups;
+        }
+
+        public void Dispose() => call.Dispose();
+    }
+}

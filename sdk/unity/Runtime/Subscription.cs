@@ -1,0 +1,119 @@
+using System;
+using System.Collections.Generic;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Pvpp
+{
+    /// <summary>
+    /// Reads the server's camera in the background. Its events are raised by <see cref="Poll"/>, on
+    /// the thread that calls it. Between two polls moves are merged, but no down or up is lost.
+    /// </summary>
+    public sealed class Subscription : IDisposable
+    {
+        /// <summary>Each time that results begin, with what the server runs now.</summary>
+        public event Action<Info> Connected;
+        /// <summary>After the ups of the open touches. It tries again if the error is passing.</summary>
+        public event Action<PvppException> Disconnected;
+        public event Action<Result> Received;
+        public event Action<Touch> Touched;
+
+        const int MaxWaiting = 1024;
+        // A server that loses power says nothing, and its touches would stay open.
+        static readonly TimeSpan Silence = TimeSpan.FromSeconds(5);
+
+        readonly LinkedList<object> waiting = new LinkedList<object>();
+        readonly CancellationTokenSource stop = new CancellationTokenSource();
+        Result lastRaised;
+
+        internal Subscription(PressureClient client, SubscribeRequest request)
+        {
+            Task.Run(() => FollowAsync(client, request));
+        }
+
+        public void Poll()
+        {
+            for (object next; (next = Take()) != null; )
+            {
+                if (next is Info) Connected?.Invoke((Info)next);
+                else if (next is Result) Raise((Result)next);
+                else
+                {
+                    Raise(lastRaised?.FinalUps());
+                    Disconnected?.Invoke((PvppException)next);
+                }
+            }
+        }
+
+        /// <summary>Stops, and raises the ups of the open touches.</summary>
+        public void Dispose()
+        {
+            stop.Cancel();
+            Raise(lastRaised?.FinalUps());
+        }
+
+        void Raise(Result result)
+        {
+            if (result == null) return;
+            lastRaised = result;
+            Received?.Invoke(result);
+            foreach (var touch in result.Touches) Touched?.Invoke(touch);
+        }
+
+        async Task FollowAsync(PressureClient client, SubscribeRequest request)
+        {
+            var random = new Random();
+            for (int pauseMs = 50; ; pauseMs = Math.Min(2 * pauseMs, 2000))
+            {
+                try
+                {
+                    using (var call = client.Open("Subscribe"))
+                    {
+                        var response = await call.NextAsync<SubscribeResponse>(request, Silence, stop.Token);
+                        Put(await client.GetInfoAsync(stop.Token));
+                        for (; ; pauseMs = 50)
+                        {
+                            Put(response.Result);
+                            response = await call.NextAsync<SubscribeResponse>(null, Silence, stop.Token);
+                        }
+                    }
+                }
+                catch (PvppException error)
+                {
+                    Put(error);
+                    if (!error.IsPassing) return;
+                }
+                await Task.Delay(random.Next(pauseMs / 2, pauseMs), stop.Token);
+            }
+        }
+
+        void Put(object item)
+        {
+            lock (waiting)
+            {
+                var last = waiting.Last?.Value;
+                var older = last as Result;
+                if (item is Result && older != null && older.Touches.TrueForAll(touch => touch.Phase == Phase.Move))
+                {
+                    ((Result)item).DroppedFrames += older.DroppedFrames + 1;
+                    waiting.RemoveLast();
+                }
+                if (item is PvppException && last is PvppException) waiting.RemoveLast();
+                if (waiting.Count >= MaxWaiting && !(item is PvppException))
+                    throw new PvppException("RESOURCE_EXHAUSTED", $"{MaxWaiting} results with touches went unpolled.");
+                waiting.AddLast(item);
+            }
+        }
+
+        object Take()
+        {
+            lock (waiting)
+            {
+                if (waiting.Count == 0 || stop.IsCancellationRequested) return null;
+                var first = waiting.First.Value;
+                waiting.RemoveFirst();
+                return first;
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+"""What is generated is committed, so each must match its source."""
+
+import shutil
+import subprocess
+
+import numpy as np
+from google.protobuf import json_format
+
+from pvpp import wire
+from pvpp.v1 import pressure_pb2 as pb
+from tests.support.commands import program, run
+from tests.support.shared import REPOSITORY
+
+ROUND_TRIP = """
+import { readFileSync } from "node:fs";
+import { decode, encode } from "./dist/codec.js";
+import { schema } from "./dist/messages.js";
+
+process.stdout.write(encode(schema, "Result", decode(schema, "Result", readFileSync(0))));
+"""
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def test_the_typescript_and_csharp_messages_are_the_contracts(tmp_path):
+    for part in ("js/src", "unity"):
+        shutil.copytree(REPOSITORY / "sdk" / part, tmp_path / "sdk" / part)
+    committed = contents(tmp_path / "sdk")
+    build = [program("buf"), "build", "--as-file-descriptor-set", "-o", tmp_path / "set.binpb"]
+    subprocess.run(build, cwd=REPOSITORY / "proto", check=True)
+    run("python", REPOSITORY / "proto/generate.py", tmp_path / "set.binpb", tmp_path / "sdk")
+    assert contents(tmp_path / "sdk") == committed
+
+
+def test_the_viewers_scripts_are_built_from_todays_source(js_package):
+    built = contents(js_package / "static")
+    assert len(built) == 2
+    assert built.items() <= contents(REPOSITORY / "runtime/pvpp_runtime/server/web/static").items()
+
+
+def test_typescripts_codec_keeps_every_value_and_skips_a_newer_servers_fields(
+    js_package, python_results
+):
+    result = wire.encode_result(python_results[-2])
+    result.capture_time_ns, result.frame_number = -(2**61) - 1, 2**52 + 1
+    result.surface_image.pressure_map.CopyFrom(wire.encode_map(np.zeros(2**20, np.uint8)))
+    newer = b"\xf8\x07\x96\x01" + b"\xfa\x07\x02hi" + b"\xfd\x07four"  # Field 127, in three kinds.
+    line = [program("node"), "--input-type=module", "-e", ROUND_TRIP]
+    back = subprocess.check_output(line, input=result.SerializeToString() + newer, cwd=js_package)
+    assert json_format.MessageToDict(pb.Result.FromString(back)) == json_format.MessageToDict(
+        result
+    )

@@ -1,0 +1,98 @@
+import os
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+from yarl import URL
+
+from pvpp_runtime.server import Security, Server
+from tests.support.commands import serving
+from tests.support.live import TOKEN
+
+WITH_TOKEN = {"PVPP_TOKEN": TOKEN, "LC_ALL": "C"}
+
+
+@pytest.fixture(params=["typescript", "csharp", "cpp"])
+def command(request):
+    return request.getfixturevalue(request.param)
+
+
+def run(line, **environment):
+    return subprocess.run(
+        line, env=os.environ | environment, capture_output=True, text=True, timeout=60
+    )
+
+
+def parsed(line):
+    identity, finger, phase, *values = line.lower().split()
+    return int(identity), finger.split("_")[-1], phase.split("_")[-1], *map(float, values)
+
+
+def expected(results):
+    touches = (touch for result in results for touch in result.touches)
+    return [
+        pytest.approx((t.id, t.finger, t.phase, t.x, t.y, t.pressure_kpa), abs=1e-3)
+        for t in touches
+    ]
+
+
+def test_the_same_frames_give_pythons_touches(command, guarded, jpegs, python_results):
+    done = run([*command(guarded), *jpegs], **WITH_TOKEN)
+    assert done.returncode == 0, done.stderr
+    assert list(map(parsed, done.stdout.splitlines())) == expected(python_results)
+
+
+def test_csharp_unpacks_pythons_maps(csharp, guarded, jpegs, python_results):
+    sums = map(float, run([*csharp(guarded), *jpegs], **WITH_TOKEN).stderr.split())
+    assert list(sums) == [sum(h.pressure_kpa.sum() for h in r.hands) for r in python_results[:-1]]
+
+
+def test_a_wrong_token_is_an_error_that_says_so(command, guarded, jpegs):
+    done = run([*command(guarded), jpegs[0]], PVPP_TOKEN="another")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "needs its token" in done.stderr
+
+
+def test_a_bad_frame_gives_the_servers_reason(command, guarded):
+    done = run([*command(guarded), __file__], **WITH_TOKEN)
+    assert done.returncode == 1
+    assert "not a JPEG" in done.stderr
+
+
+@pytest.mark.parametrize("command", ["typescript", "cpp"], indirect=True)
+def test_tls_works_with_a_certificate_of_ones_own(command, demo, secrets, jpegs):
+    with Server(
+        "127.0.0.1:0", Security(secrets / "cert.pem", secrets / "key.pem", TOKEN)
+    ) as server:
+        server.start(demo)
+        done = run(
+            [*command(server), *jpegs[-5:]], PVPP_TLS_CA=str(secrets / "cert.pem"), **WITH_TOKEN
+        )
+    assert parsed(done.stdout.splitlines()[0])[1:3] == ("index", "down"), done.stderr
+
+
+@contextmanager
+def following(line):
+    """Yield a function that returns the phase of the next down or up."""
+    with subprocess.Popen(
+        line, env=os.environ | WITH_TOKEN, stdout=subprocess.PIPE, text=True
+    ) as process:
+        phases = (parsed(said)[2] for said in process.stdout)
+        try:
+            yield lambda: next(phase for phase in phases if phase != "move")
+        finally:
+            process.kill()
+
+
+def test_a_subscriber_lifts_its_touch_when_the_server_dies_and_goes_on_with_the_next(
+    command, demo_bundle, held, secrets
+):
+    options = ("--source", held, "--precision", "int8", "--token-file", secrets / "token")
+    with serving(demo_bundle, *options, "--web", 0) as first, following(command(first)) as event:
+        assert event() == "down"
+        first.kill()
+        assert event() == "up"
+        with serving(
+            demo_bundle, *options, "--listen", first.address, "--web", URL(first.url).port
+        ):
+            assert event() == "down"
