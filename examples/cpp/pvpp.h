@@ -40,7 +40,8 @@ class Client {
     const bool tls = !options.certificate.empty() || (!token_.empty() && !local);
     const auto credentials =
         tls ? grpc::SslCredentials({options.certificate, "", ""}) : grpc::InsecureChannelCredentials();
-    stub_ = v1::PressureService::NewStub(grpc::CreateCustomChannel(address, credentials, arguments));
+    channel_ = grpc::CreateCustomChannel(address, credentials, arguments);
+    stub_ = v1::PressureService::NewStub(channel_);
   }
 
   // Follows the server's own camera. If the server goes away, a result lifts the open touches, and
@@ -60,6 +61,8 @@ class Client {
       if (!Lift(last, on_result)) return grpc::Status::OK;
       if (!reached || !IsPassing(status)) return status;
       std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
+      // gRPC makes headway with a connection only while something waits on it.
+      channel_->WaitForConnected(std::chrono::system_clock::now() + std::chrono::seconds(5));
     }
   }
 
@@ -112,6 +115,7 @@ class Client {
   }
 
   std::string token_;
+  std::shared_ptr<grpc::Channel> channel_;
   std::unique_ptr<v1::PressureService::Stub> stub_;
 };
 

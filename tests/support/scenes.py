@@ -42,10 +42,19 @@ def pictures(scene, fps=30):
     return [shot.pixels for shot in film(scene, fps)]
 
 
+def pad_mm(scene, hand=0, finger=1):
+    """Where a finger really is in the middle of a scene, as on a page. It sways off its aim."""
+    return scene.motions[hand].at(scene.plan.seconds / 2).pads[finger, :2] * (1, -1)
+
+
+def holding_scene():
+    """A third of a second of the right index finger pressing near INDEX_AT."""
+    return scripted(1 / 3, [press(-1, 2)])
+
+
 @cache
 def holding():
-    """A third of a second of the right index finger pressing at INDEX_AT."""
-    return pictures(scripted(1 / 3, [press(-1, 2)]))
+    return pictures(holding_scene())
 
 
 @cache

@@ -4,7 +4,9 @@ import json
 import shutil
 import socket
 import subprocess
+import time
 from dataclasses import replace
+from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
@@ -56,7 +58,11 @@ def test_a_tuio_2_receiver_sees_pythons_touches_with_finger_and_pressure(
     udp, demo, python_results, js_package, side, index_finger
 ):
     def plain(value):
-        return value[0].timestamp() + value[1] / 2**32 if isinstance(value, tuple) else value
+        if not isinstance(value, tuple):
+            return value
+        moment, fraction = value
+        assert abs(moment.replace(tzinfo=timezone.utc).timestamp() - time.time()) < 60
+        return str(int((moment - datetime(1900, 1, 1)).total_seconds()) << 32 | fraction)
 
     results = [replace(r, hands=[replace(h, side=side) for h in r.hands]) for r in python_results]
     messages = [
@@ -83,8 +89,7 @@ def test_the_server_sends_its_cameras_touch_and_lifts_it_as_it_stops(
     ) as server:
         while not (seen := cursors(receiver, udp.recv(2**16))):
             pass
-        x, y = scenes.INDEX_AT
-        assert seen[0][1:] == pytest.approx((x / 600, -y / 450), abs=0.01)
+        assert seen[0][1:] == pytest.approx(scenes.pad_mm(scenes.holding_scene()) / (600, 450), abs=0.01)
         server.terminate()
         assert server.wait(10) == 0
     udp.setblocking(False)

@@ -21,17 +21,17 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 STREAM = """async ([url, token, pictures]) => {
   const { bins, BIN_KPA, connect } = await import(url + "pvpp.js");
-  const frames = pictures.map((text) => ({ encoded: Uint8Array.from(atob(text), (c) => c.charCodeAt(0)) }));
+  const frames = pictures.map((text) => ({ encoded: Uint8Array.fromBase64(text) }));
   const results = [];
   for await (const { touches, hands } of connect(url, { token }).stream(frames)) {
-    const sums = hands.map((hand) => bins(hand.pressureMap).reduce((sum, bin) => sum + BIN_KPA[bin], 0));
+    const sums = hands.map((h) => bins(h.pressureMap).reduce((sum, bin) => sum + BIN_KPA[bin], 0));
     results.push([touches.map((t) => [t.id, t.finger, t.phase, t.x, t.y, t.xMm, t.forceN]), sums]);
   }
   return results;
 }"""
 DROP = """([text, name]) => {
   const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([Uint8Array.from(atob(text), (c) => c.charCodeAt(0))], name));
+  dataTransfer.items.add(new File([Uint8Array.fromBase64(text)], name));
   document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
 
@@ -137,7 +137,7 @@ def test_four_clicks_calibrate_the_running_server_and_replace_its_file(
         expect(page.locator("#running")).to_contain_text("200 × 150 mm")
         read_until(results, "up")
         (touch,) = read_until(results, "down")[-1].touches
-    assert (touch.x_mm, touch.y_mm) == pytest.approx((290 - 200, 215 - 150), abs=4)
+    assert (touch.x_mm, touch.y_mm) == pytest.approx(scenes.pad_mm(scenes.holding_scene()) - (200, 150), abs=4)
     assert Surface.open(path).width_mm == 200
 
 
@@ -183,7 +183,8 @@ def test_no_picture_is_encoded_while_nobody_watches(page, demo, held, server, cl
     expect(page.locator("#status")).to_have_text("Live")
     assert not is_idle()
     page.evaluate(
-        "Object.defineProperty(document, 'hidden', {value: true}); document.dispatchEvent(new Event('visibilitychange'))"
+        "Object.defineProperty(document, 'hidden', {value: true});"
+        "document.dispatchEvent(new Event('visibilitychange'))"
     )
     eventually(is_idle)
 
