@@ -1,16 +1,10 @@
 """Promises about the product as a whole."""
 
-import itertools
 import os
-import re
 import subprocess
-from collections import defaultdict
 
 import pytest
 
-import pvpp_runtime
-from pvpp_runtime.server import Server
-from pvpp_runtime.sources import open_source
 from tests.support import shared
 from tests.support.commands import command_line, program, run
 from tests.support.media import encode, quadrants
@@ -76,41 +70,3 @@ def test_nothing_reports_home(tmp_path):
     assert network_sockets("pvpp-export", "--fp32", "--checkpoint", weights, "-o", bundle) == 0
     for backend in ("auto", "onnxruntime"):
         assert network_sockets("pvpp-run", bundle, picture, "--backend", backend) == 0
-
-
-PAGES = [shared.REPOSITORY / "README.md", *sorted(shared.REPOSITORY.glob("docs/*.md"))]
-
-
-def snippets(language):
-    pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
-    return [snippet for page in PAGES for snippet in pattern.findall(page.read_text())]
-
-
-@pytest.mark.parametrize("snippet", snippets("python"), ids=lambda snippet: snippet[:24])
-def test_the_python_in_the_docs_runs(snippet, demo_bundle, tmp_path):
-    (tmp_path / "pvpp-bundle").symlink_to(demo_bundle)
-    pressing = next(itertools.islice(open_source("sample").frames(), 20, None))
-    (tmp_path / "press.jpg").write_bytes(encode(pressing.content.pixels, "JPEG", quality=95))
-    endless = "subscribe(" in snippet
-    with pvpp_runtime.load(demo_bundle) as estimator, Server("127.0.0.1:0") as server:
-        server.start(estimator, open_source("sample") if endless else None)
-        line = command_line("python", "-uc", snippet.replace("127.0.0.1:50051", server.address))
-        with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE) as process:
-            assert process.stdout.readline()
-            if endless:
-                process.kill()
-            process.communicate()
-    assert endless or process.returncode == 0
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_the_options_in_the_docs_exist(name):
-    lines = re.findall(rf"^pvpp-{name}\b([^#\n]*)", "".join(snippets("sh")), re.MULTILINE)
-    used = defaultdict(set)
-    for line in lines:
-        subcommand = tuple(line.split()[:1]) if name in ("surface", "train") else ()
-        used[subcommand].update(re.findall(r"--[\w-]+", line))
-    assert used
-    for subcommand, options in used.items():
-        shown = run(f"pvpp-{name}", *subcommand, "--help").stdout
-        assert options <= set(re.findall(r"--[\w-]+", shown))

@@ -89,7 +89,9 @@ def test_the_server_sends_its_cameras_touch_and_lifts_it_as_it_stops(
     ) as server:
         while not (seen := cursors(receiver, udp.recv(2**16))):
             pass
-        assert seen[0][1:] == pytest.approx(scenes.pad_mm(scenes.holding_scene()) / (600, 450), abs=0.01)
+        assert seen[0][1:] == pytest.approx(
+            scenes.pad_mm(scenes.holding_scene()) / (600, 450), abs=0.01
+        )
         server.terminate()
         assert server.wait(10) == 0
     udp.setblocking(False)

@@ -55,16 +55,16 @@ def test_each_finger_paints_its_colour_where_it_presses_again_after_a_lost_conne
         await_paint()
 
 
-def test_each_hand_holds_a_paddle_in_a_narrow_window_and_a_missed_ball_scores(page, options, places):
+def test_each_hand_holds_a_paddle_in_a_narrow_window_and_a_missed_ball_scores(
+    page, options, places
+):
     with serving(*options, "--web", 0) as server:
         page.set_viewport_size({"width": 340, "height": 600})
         page.add_init_script("Math.random = () => 0")  # The ball passes over the right paddle.
         page.goto(server.url + "apps/pong.html")
         for x, (_, y) in zip((60, 1540), places, strict=True):
             for reach in (-110, 110):
-                page.wait_for_function(
-                    IS_COLOURED, arg=[x / 1600, y + reach / 1200, 0xFCA636]
-                )
+                page.wait_for_function(IS_COLOURED, arg=[x / 1600, y + reach / 1200, 0xFCA636])
         expect(page.locator("output")).to_have_text("1 : 0")
         assert page.evaluate("document.documentElement.scrollWidth") <= 340
 

@@ -137,7 +137,9 @@ def test_four_clicks_calibrate_the_running_server_and_replace_its_file(
         expect(page.locator("#running")).to_contain_text("200 × 150 mm")
         read_until(results, "up")
         (touch,) = read_until(results, "down")[-1].touches
-    assert (touch.x_mm, touch.y_mm) == pytest.approx(scenes.pad_mm(scenes.holding_scene()) - (200, 150), abs=4)
+    assert (touch.x_mm, touch.y_mm) == pytest.approx(
+        scenes.pad_mm(scenes.holding_scene()) - (200, 150), abs=4
+    )
     assert Surface.open(path).width_mm == 200
 
 

@@ -252,7 +252,7 @@ var Stage = class {
   }
   draw() {
     const { canvas, pen, result, picture } = this;
-    if (!result || !picture) return;
+    if (!result || !picture || !canvas.clientWidth || !canvas.clientHeight) return;
     const scale = LONG_SIDE / Math.max(result.width, result.height);
     const [width, height] = [Math.ceil(result.width * scale), Math.ceil(result.height * scale)];
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
@@ -262,7 +262,7 @@ var Stage = class {
     pen.drawImage(picture, 0, 0, result.width, result.height);
     result.hands.forEach((hand) => this.drawHand(hand));
     for (const touch of result.touches.filter(({ phase }) => phase !== "up")) this.ring(touch, 17, "#4ade80");
-    result.hands.forEach((hand) => this.namePeaks(hand));
+    result.hands.forEach((hand) => this.labelPeaks(hand));
     this.line(this.outline.length === 4 ? [...this.outline, this.outline[0]] : this.outline, 2, "#fca636");
     this.outline.forEach((corner, index) => this.label(String(index + 1), corner.x, corner.y));
   }
@@ -270,23 +270,25 @@ var Stage = class {
     BONES.forEach((chain) => this.line(chain.map((joint) => landmarks[joint]), 1.5, "#ffffffb0"));
     landmarks.forEach((joint) => this.ring(joint, 1.5, "#fff"));
     if (box && pressureMap) {
-      const pixels = Uint32Array.from(bins(pressureMap), (bin) => PIXELS[bin]);
+      const pixels = new Uint32Array(bins(pressureMap)).map((bin) => PIXELS[bin]);
       this.map.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(pixels.buffer), MAP_SIZE), 0, 0);
       this.pen.drawImage(this.map, box.x0, box.y0, box.x1 - box.x0, box.y1 - box.y0);
     }
     peaks.forEach((peak) => this.ring(peak, 1, "#000"));
   }
-  /** Each name goes beyond its fingertip, away from the wrist, and steps on past earlier names. */
-  namePeaks({ peaks, landmarks: [wrist] }) {
-    const taken = [];
-    const isTaken = ({ x, y }) => taken.some((other) => Math.abs(other.x - x) < 104 * this.unit && Math.abs(other.y - y) < 21 * this.unit);
+  /** Each amount goes beyond its fingertip, and further on while it would hide something. */
+  labelPeaks({ peaks, landmarks: [wrist] }) {
+    const taken = [...peaks];
+    const isTaken = ({ x, y }) => taken.some((other) => Math.abs(other.x - x) < 56 * this.unit && Math.abs(other.y - y) < 26 * this.unit);
     for (const peak of peaks) {
-      const step = (peak.y < wrist.y ? -1 : 1) * this.unit;
-      const place = { x: peak.x, y: peak.y + 34 * step };
-      while (isTaken(place)) place.y += 22 * step;
+      const angle = Math.atan2(peak.y - wrist.y, peak.x - wrist.x);
+      const place = { x: peak.x, y: peak.y };
+      while (isTaken(place)) {
+        place.x += 9 * this.unit * Math.cos(angle);
+        place.y += 9 * this.unit * Math.sin(angle);
+      }
       taken.push(place);
-      const amount = peak.forceN === void 0 ? `${peak.pressureKpa} kPa` : `${peak.forceN.toFixed(1)} N`;
-      this.label(`${peak.finger} ${amount}`, place.x, place.y);
+      this.label(peak.forceN === void 0 ? `${peak.pressureKpa} kPa` : `${peak.forceN.toFixed(1)} N`, place.x, place.y);
     }
   }
   line(points, width, colour) {
