@@ -8,8 +8,10 @@ python examples/paper_keyboard.py test [PHRASE]          # reports net words per
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -69,6 +71,16 @@ def keystrokes(results: Iterable[pvpp.Result], info: pvpp.Info) -> Iterator[tupl
                     yield key.character, result.capture_time_ns / 1e9
 
 
+def live_keystrokes(server: pvpp.RemoteEstimator) -> Iterator[tuple[str, float]]:
+    """A subscription ends when the surface changes, so its size is asked for each time."""
+    while True:
+        with contextlib.suppress(pvpp.UnavailableError):
+            if (info := server.info()).surface_width_mm is None:
+                sys.exit("The keys are in millimetres, so start pvpp-serve with --surface.")
+            yield from keystrokes(server.subscribe(hands=False, reconnect=False), info)
+        time.sleep(0.5)
+
+
 def read_line(keys: Iterator[tuple[str, float]]) -> tuple[str, float]:
     """Echo keys up to an Enter. Return the text, and the seconds from its first key to its last."""
     text, times = "", []
@@ -119,11 +131,8 @@ def main() -> None:
     if arguments.action == "page":
         return print(page())
     with pvpp.connect(arguments.server, token=os.environ.get("PVPP_TOKEN")) as server:
-        info = server.info()
-        if info.surface_width_mm is None:
-            sys.exit("The keys are in millimetres, so start pvpp-serve with --surface.")
-        print(info.weights_notice, file=sys.stderr)
-        keys = keystrokes(server.subscribe(hands=False), info)
+        print(server.info().weights_notice, file=sys.stderr)
+        keys = live_keystrokes(server)
         while arguments.action == "type":
             read_line(keys)
         typing_test(keys, arguments.phrase)

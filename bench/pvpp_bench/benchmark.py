@@ -49,7 +49,7 @@ def run_benchmark(
 ) -> tuple[Report, list[Difference]]:
     """Measure `subject`. The report holds no verdict yet: see `with_verdict`."""
     info, reference, backend = subject.estimator.info(), subject.reference, subject.backend
-    network, replay = subject.networks[info.precision], Replay(subject.estimator)
+    network, replay = subject.networks[info.precision], Replay(subject.hand_finder)
 
     judged = _sample(subject, footage, replay, effort.judged_frames)
     agreements, worst = judge(subject.networks, reference.network if reference else network, judged)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -43,12 +44,14 @@ def measure_throughput(
             step(frame)
             before, last = last, time.perf_counter()
             times_ms.append(1000 * (last - before))
-            if last - start > seconds:
+            if last - start > seconds or stop.is_set():
                 break
         return times_ms
 
-    with ThreadPoolExecutor(clients) as pool, ExitStack() as stack:
+    with ExitStack() as stack:
         steps = [_tracking(connect, frames[0], stack) for _ in range(clients)]
+        pool, stop = stack.enter_context(ThreadPoolExecutor(clients)), threading.Event()
+        stack.callback(stop.set)  # On Ctrl-C, the clients must be idle before their streams close.
         start = time.perf_counter()
         times_ms = list(itertools.chain.from_iterable(pool.map(keep_busy, steps)))
         rate = len(times_ms) / (time.perf_counter() - start)

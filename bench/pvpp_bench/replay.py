@@ -3,42 +3,45 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 import simplejpeg
 
-from pvpp import Estimator, Frame
+from pvpp import Frame
 from pvpp.frame import Image
 from pvpp_runtime.decoding import decode
 from pvpp_runtime.sources import CameraSettings, Take
 
 _Item = TypeVar("_Item")
 
-_MAX_FRAMES = 200
+_ENOUGH_FRAMES, _MAX_FRAMES = 30, 200
 _MAX_BYTES = 2**28
 _BLANK = Image(np.zeros((CameraSettings.height, CameraSettings.width, 3), np.uint8), "rgb")
 
 
 class Replay:
-    """The frames of one take, from the first in which `estimator` finds a hand."""
+    """A run of frames that all show a hand: the first long one, or else the longest.
 
-    def __init__(self, estimator: Estimator) -> None:
-        self._estimator = estimator
+    On a frame without one the network doesn't run, which would flatter every time.
+    """
+
+    def __init__(self, finder: Callable[[], Callable[[Frame], bool]]) -> None:
+        """`finder` gives, for each take, a function that says if its next frame has a hand."""
+        self._finder = finder
         self._images: list[Image] = []
+        self._done = False
 
     def watch(self, takes: Iterable[Take]) -> Iterator[Take]:
         """Pass `takes` on, and keep what is wanted of them."""
         for take in takes:
-            yield take if self._images else replace(take, frames=self._keeping(take.frames))
+            yield replace(take, frames=self._keeping(take.frames))
 
     def fill(self, takes: Iterable[Take]) -> None:
         """Read no more of `takes` than is wanted."""
-        for take in self.watch(takes):
-            if any(self._is_full for _ in take.frames) or self._images:
-                return
+        any(self._done for take in self.watch(takes) for _ in take.frames)
 
     @property
     def saw_a_hand(self) -> bool:
@@ -55,16 +58,17 @@ class Replay:
     def jpeg(self) -> list[Frame]:
         return [as_jpeg(frame) for frame in self.raw()]
 
-    @property
-    def _is_full(self) -> bool:
-        kept = self._images
-        return len(kept) >= _MAX_FRAMES or sum(i.pixels.nbytes for i in kept) >= _MAX_BYTES
-
     def _keeping(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        has_hand = self._finder()
+        run: list[Image] = []
         for frame in frames:
-            if not self._is_full and (self._images or self._estimator.estimate(frame).hands):
-                self._images.append(decode(frame))
+            if not self._done:
+                run = [*run, decode(frame)] if has_hand(frame) else []
+                self._images = max(self._images, run, key=len)
+                full = len(run) >= _MAX_FRAMES or sum(i.pixels.nbytes for i in run) >= _MAX_BYTES
+                self._done = full or (not run and len(self._images) >= _ENOUGH_FRAMES)
             yield frame
+        self._done |= len(self._images) >= _ENOUGH_FRAMES
 
 
 def as_jpeg(frame: Frame) -> Frame:

@@ -20,6 +20,7 @@ from pvpp_runtime.backends.base import join_outputs
 from pvpp_runtime.bundle import Bundle
 from pvpp_runtime.estimator import LocalEstimator
 from pvpp_runtime.hands import HandModels
+from pvpp_runtime.pipeline import Cropper
 
 BLANK_CROP = np.zeros((CROP_SIZE, CROP_SIZE, 3), np.uint8)
 
@@ -47,6 +48,13 @@ class Subject:
     first_result_seconds: float | None = None
     unusable: dict[str, str] = field(default_factory=dict)
     """Why each of the bundle's other precisions doesn't load."""
+
+    def hand_finder(self) -> Callable[[Frame], bool]:
+        """Return a function that says whether the next frame of a take shows a hand."""
+        if not self.reference:
+            return lambda frame: bool(self.estimator.estimate(frame, maps=False).hands)
+        cropper = Cropper(self.reference.hand_models)
+        return lambda frame: bool(cropper.crop(frame).crops)
 
 
 @contextmanager

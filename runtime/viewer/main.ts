@@ -18,10 +18,14 @@ let server: Client;
 let info: Info | undefined;
 let source: "server" | "browser" | Blob = "server";
 let encoded: Uint8Array | undefined;
+let surfaceFits = true;
 let running = new AbortController();
 
-const isTheServers = () => source === "server" || !info?.source;
-const calibration = new Calibration(stage, () => ({ server, encoded, isTheServers: isTheServers() }), restart);
+const isTheServers = () => source === "server" || (source === "browser" && !info?.source);
+const calibration = new Calibration(stage, () => ({ server, encoded, isTheServers: isTheServers() }), () => {
+  surfaceFits = true;
+  restart();
+});
 
 function say(status: string, message = "", good = !message): void {
   Object.assign(byId("status"), { textContent: status, className: good ? "good" : "" });
@@ -42,7 +46,7 @@ function describe(found: Info): void {
 
 function open(signal: AbortSignal): AsyncIterable<Shown> {
   if (source === "server") return serverCamera(server, { signal, onConnect: describe, reconnect: false });
-  if (source === "browser") return browserCamera(server, isTheServers() && !calibration.isOpen, signal);
+  if (source === "browser") return browserCamera(server, isTheServers() && surfaceFits && !calibration.isOpen, signal);
   return droppedPicture(server, source, signal);
 }
 
@@ -69,6 +73,9 @@ function restart(): void {
     if (code === "UNAUTHENTICATED") {
       say("Locked", sessionStorage[TOKEN_KEY] ? "That isn't this server's token." : "This server needs its token.");
       byId("login").hidden = false;
+    } else if (code === "FAILED_PRECONDITION" && surfaceFits) {
+      surfaceFits = false; // It is another camera's.
+      restart();
     } else if (["UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"].includes(code)) {
       say("Reconnecting", code === "DEADLINE_EXCEEDED" ? "The server gives no results. Is its camera away?" : error.message);
       setTimeout(() => signal.aborted || restart(), RETRY_MS);

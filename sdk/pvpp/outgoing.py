@@ -46,7 +46,10 @@ class Packer:
         share = share and self.sharing
         if not (share and isinstance(image, Image) and image.pixels.nbytes <= MAX_FRAME_BYTES):
             return Outgoing(wire.serialize_request(request, frame))
-        buffer = self._take(image.pixels.nbytes)
+        try:
+            buffer = self._take(image.pixels.nbytes)
+        except OSError:  # Out of descriptors, or in a sandbox.
+            return self.pack(request, frame, share=False)
         pixels = buffer.bytes.reshape(image.pixels.shape)
         pixels[:] = image.pixels
         copy = replace(frame, content=replace(image, pixels=pixels))

@@ -102,6 +102,9 @@ def serve(
         raise typer.BadParameter("it sends the touches of a --source.", param_hint="--tuio")
     if not web and (allow_origin or apps):
         raise typer.BadParameter("--allow-origin and --apps need --web.")
+    for secret in filter(None, (token_file, tls_key)):
+        if apps and secret.resolve().is_relative_to(apps.resolve()):
+            raise typer.BadParameter(f"it would publish {secret}. Move that.", param_hint="--apps")
     calibrated = Surface.open(surface) if surface else None
     camera = None if source is None else open_source(source, settings)
     if camera and calibrated:

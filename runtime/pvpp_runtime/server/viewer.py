@@ -91,6 +91,8 @@ class ViewerService:
                 surface.adapt(self._source)
             if self._surface_file:
                 try:
+                    if old := self._estimator.surface:
+                        old.save(self._surface_file.with_suffix(".previous.json"))
                     surface.save(self._surface_file)
                 except OSError as error:
                     raise SurfaceError(

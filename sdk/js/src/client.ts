@@ -74,11 +74,15 @@ export class Client {
     frames: Iterable<Init<Frame>> | AsyncIterable<Init<Frame>>,
     options: EstimateOptions = {},
   ): AsyncGenerator<Result> {
+    if (this.isStopped(options.signal)) return;
     const call = this.open(PressureService.estimateStream, options.signal);
+    const source = (async function* () {
+      yield* frames;
+    })();
     let last: Result | undefined;
     try {
-      for await (const frame of frames) {
-        call.send(requestFor(frame, options));
+      for (let frame; !(frame = await call.unlessEnded(source.next())).done; ) {
+        call.send(requestFor(frame.value, options));
         let response;
         do response = await call.next(this.timeoutSeconds);
         while (response.result!.endOfStream); // We lift the touches ourselves.
@@ -91,6 +95,7 @@ export class Client {
       }
     } finally {
       call.cancel();
+      source.return().catch(() => {}); // Not awaited: a source may never give its next frame.
     }
     yield* finalUps(last);
   }
@@ -190,6 +195,7 @@ export class Client {
     signals.forEach((each) => each?.addEventListener("abort", cancel));
     return {
       cancel,
+      unlessEnded: <Value>(work: Promise<Value>) => mailbox.unlessEnded(work),
       send(request: Init<Request>, last = false): void {
         call.send(encode(schema, method.takes, request as object));
         if (last) call.finish();

@@ -25,6 +25,14 @@ export class Mailbox<Item> {
     this.wake();
   }
 
+  /** Waits for `work`, but throws the mailbox's error if it ends first. */
+  unlessEnded<Value>(work: Promise<Value>): Promise<Value> {
+    return new Promise((resolve, reject) => {
+      work.then(resolve, reject);
+      (this.wake = () => void (this.ending && reject(this.ending.error)))();
+    });
+  }
+
   /** Gives the next item, or undefined at the end. Throws the error that it ended with, if any. */
   async take(): Promise<Item | undefined> {
     while (!this.waiting.length && !this.ending) await new Promise<void>((wake) => (this.wake = wake));

@@ -24,6 +24,7 @@ namespace Pvpp
 
         readonly LinkedList<object> waiting = new LinkedList<object>();
         readonly CancellationTokenSource stop = new CancellationTokenSource();
+        readonly Queue<Touch> unraised = new Queue<Touch>();
         Result lastRaised;
 
         internal Subscription(PressureClient client, SubscribeRequest request)
@@ -33,14 +34,14 @@ namespace Pvpp
 
         public void Poll()
         {
-            for (object next; (next = Take()) != null; )
+            for (object next; RaiseTouches() && (next = Take()) != null; )
             {
                 if (next is Info) Connected?.Invoke((Info)next);
                 else if (next is Result) Raise((Result)next);
                 else
                 {
                     Raise(lastRaised?.FinalUps());
-                    Disconnected?.Invoke((PvppException)next);
+                    if (RaiseTouches()) Disconnected?.Invoke((PvppException)next);
                 }
             }
         }
@@ -49,15 +50,28 @@ namespace Pvpp
         public void Dispose()
         {
             stop.Cancel();
+            RaiseTouches();
             Raise(lastRaised?.FinalUps());
+            RaiseTouches();
         }
 
         void Raise(Result result)
         {
             if (result == null) return;
             lastRaised = result;
+            result.Touches.ForEach(unraised.Enqueue);
             Received?.Invoke(result);
-            foreach (var touch in result.Touches) Touched?.Invoke(touch);
+        }
+
+        // From a queue, so that a handler that throws, or disposes of this, loses no up.
+        bool RaiseTouches()
+        {
+            while (unraised.Count > 0)
+            {
+                var touch = unraised.Dequeue();
+                Touched?.Invoke(touch);
+            }
+            return !stop.IsCancellationRequested;
         }
 
         async Task FollowAsync(PressureClient client, SubscribeRequest request)
@@ -109,7 +123,7 @@ namespace Pvpp
         {
             lock (waiting)
             {
-                if (waiting.Count == 0 || stop.IsCancellationRequested) return null;
+                if (waiting.Count == 0) return null;
                 var first = waiting.First.Value;
                 waiting.RemoveFirst();
                 return first;

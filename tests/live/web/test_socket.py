@@ -16,7 +16,7 @@ from pvpp.v1 import viewer_pb2
 from pvpp_runtime.server import Limits, Server
 from pvpp_runtime.sources import open_source
 from tests.support import scenes
-from tests.support.commands import serving
+from tests.support.commands import run, serving
 from tests.support.live import TOKEN, eventually, metric
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -187,3 +187,8 @@ def test_apps_are_served_but_nothing_hidden_or_outside(server, tmp_path):
         "%00",
     )
     assert {get(url, f"/apps/{name}")[0] for name in hidden} == {404}
+
+
+def test_apps_may_not_hold_the_token(demo_bundle, secrets):
+    options = ("--web", 0, "--apps", secrets, "--token-file", secrets / "token")
+    assert "would publish" in run("pvpp-serve", demo_bundle, *options, status=2).stderr

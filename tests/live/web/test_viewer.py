@@ -62,6 +62,23 @@ def test_a_page_gets_pythons_touches_and_maps(page, guarded, jpegs, python_resul
     ]
 
 
+def test_a_stream_whose_source_stalls_mid_press_can_be_stopped(page, guarded, jpegs):
+    stalling = """async ([url, token, pictures]) => {
+      const [{ connect }, stop, phases] = [await import("/pvpp.js"), new AbortController(), []];
+      async function* frames() {
+        for (const text of pictures) yield { encoded: Uint8Array.fromBase64(text) };
+        await new Promise(() => setTimeout(() => stop.abort(), 50));
+      }
+      for await (const { touches } of connect(url, { token }).stream(frames(), stop)) {
+        phases.push(...touches.map(({ phase }) => phase));
+      }
+      return phases;
+    }"""
+    page.goto(guarded.url)
+    pictures = [text(path.read_bytes()) for path in jpegs[-3:]]
+    assert page.evaluate(stalling, [guarded.url, TOKEN, pictures]) == ["down", "move", "up"]
+
+
 def test_the_live_view_outlasts_its_server_and_fits_a_narrow_window(
     page, demo_bundle, held, surface_file
 ):
@@ -141,6 +158,7 @@ def test_four_clicks_calibrate_the_running_server_and_replace_its_file(
         scenes.pad_mm(scenes.holding_scene()) - (200, 150), abs=4
     )
     assert Surface.open(path).width_mm == 200
+    assert Surface.open(tmp_path / "surface.previous.json").width_mm == 600
 
 
 def test_a_picture_of_the_board_gives_a_surface_file(page, guarded, tmp_path):

@@ -32,6 +32,7 @@ from pvpp_runtime.server.web.pages import page_routes
 _log = logging.getLogger(__name__)
 
 _PROTOCOL = "pvpp.v1"
+_OFFERS = "Sec-WebSocket-Protocol"
 _TOKEN_PREFIX = "bearer."
 _VIEWER = viewer_pb2.DESCRIPTOR.services_by_name["ViewerService"]
 _HEARTBEAT_SECONDS = 30
@@ -105,7 +106,10 @@ class WebListener(Closing):
         return response
 
     async def _call(self, request: web.Request) -> web.WebSocketResponse:
-        admitted = self._security.admits(_authorization(request))
+        offers = [offer.strip() for offer in request.headers.get(_OFFERS, _PROTOCOL).split(",")]
+        if _PROTOCOL not in offers:  # aiohttp would log them all, the token too.
+            raise web.HTTPBadRequest(text=f"Offer the protocol {_PROTOCOL}.")
+        admitted = self._security.admits(_authorization(request, offers))
         # A page can't read the status of a handshake, so even a refusal opens the socket.
         connection = web.WebSocketResponse(
             timeout=1,
@@ -136,10 +140,10 @@ class WebListener(Closing):
         return connection
 
 
-def _authorization(request: web.Request) -> str:
+def _authorization(request: web.Request, offers: Sequence[str]) -> str:
     """A page can set no header but the list of protocols, so its token comes there, in hex."""
-    for offer in request.headers.get("Sec-WebSocket-Protocol", "").split(","):
-        if offer.strip().startswith(_TOKEN_PREFIX):
+    for offer in offers:
+        if offer.startswith(_TOKEN_PREFIX):
             with suppress(ValueError):
-                return f"Bearer {bytes.fromhex(offer.strip().removeprefix(_TOKEN_PREFIX)).decode()}"
+                return f"Bearer {bytes.fromhex(offer.removeprefix(_TOKEN_PREFIX)).decode()}"
     return request.headers.get("Authorization", "")

@@ -138,6 +138,13 @@ var Mailbox = class {
     this.ending ??= { error };
     this.wake();
   }
+  /** Waits for `work`, but throws the mailbox's error if it ends first. */
+  unlessEnded(work) {
+    return new Promise((resolve, reject) => {
+      work.then(resolve, reject);
+      (this.wake = () => void (this.ending && reject(this.ending.error)))();
+    });
+  }
   /** Gives the next item, or undefined at the end. Throws the error that it ended with, if any. */
   async take() {
     while (!this.waiting.length && !this.ending) await new Promise((wake) => this.wake = wake);
@@ -410,11 +417,15 @@ var Client = class {
    * the stream ends or fails, one more result lifts them first.
    */
   async *stream(frames, options = {}) {
+    if (this.isStopped(options.signal)) return;
     const call = this.open(PressureService.estimateStream, options.signal);
+    const source = (async function* () {
+      yield* frames;
+    })();
     let last;
     try {
-      for await (const frame of frames) {
-        call.send(requestFor(frame, options));
+      for (let frame; !(frame = await call.unlessEnded(source.next())).done; ) {
+        call.send(requestFor(frame.value, options));
         let response;
         do
           response = await call.next(this.timeoutSeconds);
@@ -428,6 +439,8 @@ var Client = class {
       }
     } finally {
       call.cancel();
+      source.return().catch(() => {
+      });
     }
     yield* finalUps(last);
   }
@@ -509,6 +522,7 @@ var Client = class {
     signals.forEach((each) => each?.addEventListener("abort", cancel));
     return {
       cancel,
+      unlessEnded: (work) => mailbox.unlessEnded(work),
       send(request, last = false) {
         call.send(encode(schema, method.takes, request));
         if (last) call.finish();

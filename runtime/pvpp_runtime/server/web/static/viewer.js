@@ -320,9 +320,13 @@ var server;
 var info;
 var source = "server";
 var encoded;
+var surfaceFits = true;
 var running = new AbortController();
-var isTheServers = () => source === "server" || !info?.source;
-var calibration = new Calibration(stage, () => ({ server, encoded, isTheServers: isTheServers() }), restart);
+var isTheServers = () => source === "server" || source === "browser" && !info?.source;
+var calibration = new Calibration(stage, () => ({ server, encoded, isTheServers: isTheServers() }), () => {
+  surfaceFits = true;
+  restart();
+});
 function say(status, message = "", good = !message) {
   Object.assign(byId("status"), { textContent: status, className: good ? "good" : "" });
   byId("message").textContent = message;
@@ -340,7 +344,7 @@ function describe(found) {
 }
 function open(signal) {
   if (source === "server") return serverCamera(server, { signal, onConnect: describe, reconnect: false });
-  if (source === "browser") return browserCamera(server, isTheServers() && !calibration.isOpen, signal);
+  if (source === "browser") return browserCamera(server, isTheServers() && surfaceFits && !calibration.isOpen, signal);
   return droppedPicture(server, source, signal);
 }
 async function follow(signal) {
@@ -365,6 +369,9 @@ function restart() {
     if (code === "UNAUTHENTICATED") {
       say("Locked", sessionStorage[TOKEN_KEY] ? "That isn't this server's token." : "This server needs its token.");
       byId("login").hidden = false;
+    } else if (code === "FAILED_PRECONDITION" && surfaceFits) {
+      surfaceFits = false;
+      restart();
     } else if (["UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"].includes(code)) {
       say("Reconnecting", code === "DEADLINE_EXCEEDED" ? "The server gives no results. Is its camera away?" : error.message);
       setTimeout(() => signal.aborted || restart(), RETRY_MS);
