@@ -18,6 +18,16 @@ setup(
     ],
     package_dir={name: f"{root}/{name}" for name, root in ROOTS.items()},
     package_data={
-        "": ["py.typed", "*.pyi", "*.safetensors", "*.mp4", "*.glb", "*.txt", "*.html", "static/*"]
+        "": [
+            "py.typed",
+            "*.pyi",
+            "*.safetensors",
+            "*.mp4",
+            "*.glb",
+            "*.npz",
+            "*.txt",
+            "*.html",
+            "static/*",
+        ]
     },
 )

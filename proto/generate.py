@@ -154,9 +154,9 @@ def csharp_methods(message: DescriptorProto) -> Iterator[str]:
         else:
             write, read = f"{pascal(kind)}({number}, {value})", f"reader.{pascal(kind)}()"
         if is_repeated(field):
-            assert field.type == Field.TYPE_MESSAGE or kind == "uint32"
             writes.append(f"foreach (var item in {name}) writer.{write};")
-            read = f"reader.Uint32s({name})" if kind == "uint32" else f"{name}.Add({read})"
+            packed = f"reader.Many({name}, reader.{pascal(kind)})"
+            read = packed if is_value_type(field) else f"{name}.Add({read})"
         else:
             writes.append(f"if ({name} != null) " * can_be_absent(field) + f"writer.{write};")
             read = f"{name} = {read}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ import pvpp
 from pvpp_bench.benchmark import FULL, QUICK, run_benchmark
 from pvpp_bench.budgets import DEFAULT_TOLERANCE, Baseline, Budgets
 from pvpp_bench.dataset import choose_footage
+from pvpp_bench.forecasting import ForecastReport, judge_forecaster
 from pvpp_bench.page import render_page
 from pvpp_bench.subject import Subject, local_subject, remote_subject
 from pvpp_bench.tables import print_report
@@ -23,7 +25,9 @@ from pvpp_bench.verdict import with_verdict
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
 from pvpp_runtime.commands import options
+from pvpp_runtime.commands.footage import Footage
 from pvpp_runtime.commands.terminal import run_command
+from pvpp_runtime.estimator import LocalEstimator
 from pvpp_runtime.files import replacing
 from pvpp_runtime.manifest import DEFAULT_FLOOR
 from pvpp_runtime.sources import CameraSettings
@@ -43,6 +47,9 @@ def bench(
     ] = None,
     quick: Annotated[
         bool, Option("--quick", help="Fewer frames, one client, and no MLPerf scenarios.")
+    ] = False,
+    forecast: Annotated[
+        bool, Option("--forecast", help="Also judge the forecaster, on every frame of the data.")
     ] = False,
     seconds: Annotated[
         float | None, Option(min=0.1, max=3600, help="Of each run under load. MLPerf takes 600.")
@@ -128,7 +135,9 @@ def bench(
         )
         footage = choose_footage(data or [], weights, camera, settings)
         with opening as subject:
+            foreseen = _judge_forecasts(subject, footage) if forecast else None
             report, differences = run_benchmark(subject, footage, floor, effort, fps)
+            report.forecast = foreseen
             report = with_verdict(report, subject, every_precision=precision == "auto")
         report.failures += budgets.missed(report)
         report.failures += earlier.regressions(report, tolerance) if earlier else ()
@@ -138,6 +147,12 @@ def bench(
         if html_file:
             html_file.write_text(render_page(report, differences), encoding="utf-8")
     raise typer.Exit(0 if report.passed else 1)
+
+
+def _judge_forecasts(subject: Subject, footage: Sequence[Footage]) -> ForecastReport:
+    if not isinstance(subject.estimator, LocalEstimator):
+        raise typer.BadParameter("it takes a bundle, not a server.", param_hint="--forecast")
+    return judge_forecaster(subject.estimator, footage)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, computed_field
 
 from pvpp_bench.accuracy import Accuracy
+from pvpp_bench.forecasting import ForecastReport
 from pvpp_bench.latency import Percentiles
 from pvpp_bench.load import Camera, Throughput
 from pvpp_bench.machine import Machine
@@ -43,6 +44,7 @@ class Report(BaseModel):
     agreement: Agreement
     agreement_by_precision: dict[str, Agreement]
     accuracy: Annotated[Accuracy | None, Field(exclude_if=lambda value: value is None)] = None
+    forecast: Annotated[ForecastReport | None, Field(exclude_if=lambda value: value is None)] = None
     timed_frame_size: tuple[int, int]
     latency_ms: dict[str, Percentiles]
     stages_ms: dict[str, Percentiles]

@@ -38,6 +38,7 @@ def tables(report: Report) -> dict[str, Table]:
         "setup": _setup(report),
         "agreement": _agreement(report),
         "accuracy": _accuracy(report),
+        "forecast": _forecast(report),
         "latency": _latency(report),
         "stages": _stages(report),
         "load": _load(report),
@@ -107,6 +108,32 @@ def _accuracy(report: Report) -> Table:
     return Table(
         (title, *(name.replace("_", " ").replace("iou", "IoU") for name in metrics)),
         [(name, *(_number(values.get(m), 4) for m in metrics)) for name, values in rows],
+    )
+
+
+def _forecast(report: Report) -> Table:
+    if not (forecast := report.forecast):
+        return Table((), ())
+    rows: list[Sequence[str]] = []
+    for scores, suffix in ((forecast, ""), (forecast.through_tracker, ", tracked")):
+        if scores:
+            rivals = {
+                "MPJPE, palms": scores.mpjpe,
+                "aligned": scores.pa_mpjpe,
+                "contact F1": scores.contact_f1,
+            }
+            rows += [
+                (name + suffix, *(_number(v, 3) for _, v in each))
+                for name, each in rivals.items()
+                if each
+            ]
+            hints = scores.hints
+            rows.append(
+                (f"foreseen of {hints.taps} taps{suffix}", _number(hints.foreseen, 3), "", "")
+            )
+            rows.append((f"false of {hints.hints} hints{suffix}", _number(hints.false, 3), "", ""))
+    return Table(
+        (f"Forecasts, by the {forecast.truth}", "model", "still", "constant velocity"), rows
     )
 
 

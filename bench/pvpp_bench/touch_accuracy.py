@@ -50,7 +50,7 @@ def score_touches(estimator: Estimator, recordings: Sequence[Recording]) -> Touc
     for recording in track(recordings, "Scoring touches"):
         if not (truth := recording.truth()):
             raise DatasetError(f"{recording.folder} isn't simulated, so it has no true touches.")
-        results = on_surface(estimator, true_surface(recording))(recording.frames())
+        results = on_surface(estimator.stream, true_surface(recording))(recording.frames())
         found = _paths([t for t in result.touches if t.phase != "up"] for result in results)
         true = _paths([t for hand in hands for t in hand.touches] for hands in truth.frames)
         errors = {(i, j): _error_mm(true[i], found[j]) for i, j in itertools.product(true, found)}

@@ -45,5 +45,7 @@ def _notes(report: Report, subject: Subject) -> Iterator[str]:
                 yield f"{lower} is slower than {higher} on this device."
     if report.accuracy and (kept := min(report.accuracy.kept.values(), default=1)) < MLPERF_SHARE:
         yield f"It keeps {kept:.1%} of a reference score. MLPerf asks for {MLPERF_SHARE:.0%}."
+    if report.forecast and report.forecast.notice:
+        yield report.forecast.notice
     if report.power and report.power.throttled_by:
         yield f"The clocks were held down by: {', '.join(report.power.throttled_by)}."

@@ -9,6 +9,7 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
+from pvpp.parts import PARTS, TIPS, Part
 from pvpp_export.compact import COMPACT, CompactNetwork
 from pvpp_export.errors import CheckpointError
 from pvpp_export.network import PAPER_ENCODER, Network, PressureNetwork
@@ -60,7 +61,11 @@ def load_checkpoint(path: Path, name: str | None = None) -> Checkpoint:
     network = _assemble(path, tensors, metadata.get("encoder", PAPER_ENCODER))
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     weights = Weights(
-        name=name or path.name, sha256=digest, simulated=simulated, teacher=teacher_weights
+        name=name or path.name,
+        sha256=digest,
+        simulated=simulated,
+        teacher=teacher_weights,
+        parts=_parts(path, metadata),
     )
     return Checkpoint(network, weights, teacher)
 
@@ -87,9 +92,18 @@ def save_checkpoint(
             "teacher_encoder": teacher.network.encoder_name,
             "teacher_name": teacher.weights.name,
             "teacher_sha256": teacher.weights.sha256,
+            "parts": ",".join(teacher.weights.parts),
         }
     packed = {key: tensor.cpu().contiguous() for key, tensor in tensors.items()}
     write_whole(path, safetensors.torch.save(packed, metadata))
+
+
+def _parts(path: Path, metadata: dict[str, str]) -> tuple[Part, ...]:
+    """The paper's data, our recordings and the simulator show the fingertips' contact alone."""
+    named = {name.strip() for name in metadata.get("parts", ",".join(TIPS)).split(",")}
+    if unknown := named - set(PARTS):
+        raise CheckpointError(f"{path} names a part that no hand has, {min(unknown)!r}.")
+    return tuple(part for part in PARTS if part in named)
 
 
 def _assemble(path: Path, tensors: dict[str, Tensor], encoder: str) -> Network:

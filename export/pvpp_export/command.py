@@ -34,6 +34,9 @@ def export(
     output: Annotated[
         Path, Option("--output", "-o", metavar="BUNDLE", help="The folder to write.")
     ] = DEFAULT_BUNDLE,
+    forecaster: Annotated[
+        str, Option(metavar="demo|none|PATH", help="For forecasts and hints: from pvpp-train.")
+    ] = "demo",
     min_contact_iou: options.ContactIouOption = None,
     min_volumetric_iou: options.VolumetricIouOption = None,
     min_peak_f1: options.PeakF1Option = None,
@@ -82,12 +85,15 @@ def export(
 
     # torch takes seconds to import, which --help and a mistyped option shouldn't wait for.
     from pvpp_export.export import export as export_bundle
-    from pvpp_export.named_weights import open_checkpoint
+    from pvpp_export.named_weights import open_checkpoint, read_forecaster
 
+    foreseeing = read_forecaster(forecaster)
     opened = open_checkpoint(checkpoint)
     usual = DISTILLED_FLOOR if opened.teacher else DEFAULT_FLOOR
     floor = usual.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)
-    export_bundle(opened, precision, footage, floor, cpu_backend(backend), output, gpu or ())
+    export_bundle(
+        opened, precision, footage, floor, cpu_backend(backend), output, gpu or (), foreseeing
+    )
     if tensorrt := tensorrt_if_usable():
         try:
             build_engines(Bundle.open(output), tensorrt)

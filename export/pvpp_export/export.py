@@ -31,11 +31,12 @@ def export(
     backend: CpuBackend,
     folder: Path,
     architectures: Sequence[str] = (),
+    forecaster: tuple[str, bytes] | None = None,
 ) -> None:
     """Write a bundle with every precision down to `precision`, each passed by the gate.
 
     Only fp32 can do without `footage`. Engines are built
-    into the bundle for `architectures`, such as "sm86".
+    into the bundle for `architectures`, such as "sm86". `forecaster` is a name and a file.
     """
     writer = BundleWriter(folder)
     packer = Packer(writer, architectures)
@@ -71,6 +72,11 @@ def export(
         floor=floor,
         hand_models_licence=writer.add("mediapipe-licence.txt", hands.licence),
         graphs=tuple(graphs),
+        forecaster=manifest.StoredForecaster(
+            name=forecaster[0], file=writer.add("forecaster.npz", forecaster[1])
+        )
+        if forecaster
+        else None,
     )
     writer.commit(written)
     _log.info("Wrote %s", folder)

@@ -1,4 +1,4 @@
-"""Finds the checkpoint that a user names: paper, demo, or a path."""
+"""Finds the weights that a user names: paper, demo, or a path."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from pathlib import Path
 
 from pvpp_export.checkpoint import Checkpoint, load_checkpoint
 from pvpp_export.paper_weights import fetch_paper_checkpoint
+from pvpp_runtime.forecast.model import MAX_FILE_BYTES, Forecaster
 from pvpp_runtime.manifest import DEMO
 
 DEMO_WEIGHTS = Path(__file__).with_name("demo.safetensors")
+DEMO_FORECASTER = Path(__file__).with_name("demo-forecaster.npz")
 
 
 def open_checkpoint(name: str) -> Checkpoint:
@@ -16,3 +18,13 @@ def open_checkpoint(name: str) -> Checkpoint:
     if name == "paper":
         return load_checkpoint(fetch_paper_checkpoint(), name)
     return load_checkpoint(DEMO_WEIGHTS, name) if name == DEMO else load_checkpoint(Path(name))
+
+
+def read_forecaster(name: str) -> tuple[str, bytes] | None:
+    """Return the name and the file of "demo" or a path, or nothing for "none"."""
+    if name == "none":
+        return None
+    with (DEMO_FORECASTER if name == DEMO else Path(name)).open("rb") as file:
+        data = file.read(MAX_FILE_BYTES)
+    Forecaster.from_bytes(data, name)
+    return Path(name).name, data

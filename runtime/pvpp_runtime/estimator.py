@@ -11,12 +11,15 @@ from dataclasses import replace
 
 import pvpp
 from pvpp import Box, CropResult, Estimator, Frame, Info, Result
+from pvpp.asked import Asked, Forecasting
 from pvpp.frame import MAX_FRAME_PIXELS, DeviceImage, require_frame
 from pvpp_runtime import pipeline
 from pvpp_runtime.backends import Backend, choose_backend
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
 from pvpp_runtime.crop import crop
 from pvpp_runtime.decoding import decode
+from pvpp_runtime.forecast.foresight import Foresight
+from pvpp_runtime.forecast.model import Forecaster
 from pvpp_runtime.hands import HandModels
 from pvpp_runtime.peaks import unnamed_peaks
 from pvpp_runtime.pipeline import CroppedFrame
@@ -70,6 +73,10 @@ class LocalEstimator(Estimator):
         """Can be replaced. A stream keeps the one that it began with."""
         self._glass = glass
         manifest, target = bundle.manifest, backend.target
+        self._known_parts, stored = manifest.weights.parts, manifest.forecaster
+        self.forecaster = (
+            Forecaster.from_bytes(bundle.read(stored.file), stored.name) if stored else None
+        )
         with ExitStack() as stack:
             graph, network = load_network(bundle, backend, precision)
             self.network = stack.enter_context(network)
@@ -91,6 +98,7 @@ class LocalEstimator(Estimator):
             weights_sha256=manifest.weights.sha256,
             weights_notice=manifest.weights.notice,
             max_frame_pixels=MAX_FRAME_PIXELS,
+            forecaster=stored.name if stored else None,
         )
         _log.info("Running %s", describe(self._info))
 
@@ -101,13 +109,22 @@ class LocalEstimator(Estimator):
             self._info, surface_width_mm=surface.width_mm, surface_height_mm=surface.height_mm
         )
 
-    def estimate(self, frame: Frame, *, maps: bool = True, surface_image: bool = False) -> Result:
+    def estimate(
+        self, frame: Frame, *, maps: bool = True, surface_image: bool = False, parts: bool = False
+    ) -> Result:
         return self.read(
-            self.cropper().crop(frame), self.surface, maps=maps, surface_image=surface_image
+            self.cropper().crop(frame), self.surface, Asked(maps, surface_image, parts)
         )
 
     def stream(
-        self, frames: Iterable[Frame], *, maps: bool = True, surface_image: bool = False
+        self,
+        frames: Iterable[Frame],
+        *,
+        maps: bool = True,
+        surface_image: bool = False,
+        parts: bool = False,
+        forecast: Forecasting = False,
+        hints: bool = False,
     ) -> Generator[Result, None, None]:
         remaining, surface = iter(frames), self.surface
         first = list(itertools.islice(remaining, 1))
@@ -119,8 +136,14 @@ class LocalEstimator(Estimator):
         with ExitStack() as stack:
             if self.overlaps and not on_gpu:
                 cropped = stack.enter_context(OneAhead(cropped))
+            foresight, asked = (
+                Foresight(self.forecaster),
+                Asked(maps, surface_image, parts, hints=hints),
+            )
             results = (
-                self.read(frame, surface, maps=maps, surface_image=surface_image)
+                foresight.update(
+                    self.read(frame, surface, asked), asked.forecasting(forecast), surface
+                )
                 for frame in cropped
             )
             yield from follow_touches(results, surface)
@@ -129,12 +152,15 @@ class LocalEstimator(Estimator):
         """Return the first half of the pipeline, for one stream."""
         return pipeline.Cropper(self.hand_models, glass=self._glass)
 
-    def read(
-        self, frame: CroppedFrame, surface: Surface | None, *, maps: bool, surface_image: bool
-    ) -> Result:
+    def read(self, frame: CroppedFrame, surface: Surface | None, asked: Asked) -> Result:
         """Run the second half."""
         return pipeline.estimate(
-            self.network, frame, surface, maps=maps, surface_image=surface_image
+            self.network,
+            frame,
+            surface,
+            maps=asked.maps,
+            surface_image=asked.surface_image,
+            parts=self._known_parts if asked.parts else None,
         )
 
     def estimate_crop(self, frame: Frame) -> CropResult:

@@ -6,6 +6,8 @@ from typing import Annotated, Final, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from pvpp.parts import TIPS, Part
+
 FORMAT: Final = "pvpp-bundle"
 FORMAT_VERSION = 1
 
@@ -104,6 +106,8 @@ class Weights(_Record):
     """Whether all that they know of pressure comes from simulation."""
     teacher: Weights | None = None
     """What they were distilled from."""
+    parts: tuple[Part, ...] = TIPS
+    """Those of a hand whose contact they were trained to see."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -113,6 +117,11 @@ class Weights(_Record):
         if self.simulated:
             notes.append("Trained on simulation: a demonstration, and no measurement of pressure.")
         return " ".join(notes)
+
+
+class StoredForecaster(_Record):
+    name: str
+    file: StoredFile
 
 
 class Calibration(_Record):
@@ -128,9 +137,10 @@ class Manifest(Header):
     floor: Floor
     hand_models_licence: StoredFile
     graphs: tuple[StoredGraph, ...]
+    forecaster: StoredForecaster | None = None
 
     def files(self) -> list[StoredFile]:
-        files = [self.hand_models_licence]
+        files = [self.hand_models_licence, *([self.forecaster.file] if self.forecaster else [])]
         for graph in self.graphs:
             files += filter(None, (graph.file, graph.probe, *(e.file for e in graph.engines)))
         return files

@@ -33,7 +33,7 @@ _REACH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class _Patch:
+class Patch:
     """Pixels in contact: their centres in frame pixels, and their pressures."""
 
     points: Points
@@ -59,7 +59,7 @@ class _Patch:
 
 def unnamed_peaks(bins: NDArray[np.uint8], box: Box) -> tuple[Peak, ...]:
     """Return a peak for each patch of contact in a map over `box`, the most forceful first."""
-    return tuple(patch.peak(None, box) for patch in _patches(bins, box))
+    return tuple(patch.peak(None, box) for patch in contact_patches(bins, box))
 
 
 def finger_peaks(
@@ -76,15 +76,17 @@ def finger_peaks(
     """
     tips = np.concatenate([hand[FINGERTIPS] for hand in (landmarks, *other_hands)])
     size = palm_size(landmarks)
-    parts = [part for patch in _patches(bins, box) for part in _divide(patch, tips)]
+    parts = [part for patch in contact_patches(bins, box) for part in _divide(patch, tips)]
     candidates = [
         part
         for part in _join_close(parts, _MIN_FINGER_GAP * size)
-        if _distances(part.centre[None], tips).argmin() < len(FINGERS)
+        if distances_between(part.centre[None], tips).argmin() < len(FINGERS)
     ][:_MAX_CANDIDATES]
     if not candidates:
         return ()
-    distances = _distances(np.array([part.centre for part in candidates]), tips[: len(FINGERS)])
+    distances = distances_between(
+        np.array([part.centre for part in candidates]), tips[: len(FINGERS)]
+    )
     closeness = (1 - distances / (_REACH * size)).clip(min=0)
     # Force counts too, or a speck on a fingertip would take the finger from the press beside it.
     worth = closeness * np.sqrt([part.force for part in candidates])[:, None]
@@ -93,7 +95,8 @@ def finger_peaks(
     )
 
 
-def _patches(bins: NDArray[np.uint8], box: Box) -> list[_Patch]:
+def contact_patches(bins: NDArray[np.uint8], box: Box) -> list[Patch]:
+    """Return the patches of a map over `box`, the most forceful first."""
     contact = (bins >= FIRST_CONTACT_BIN).view(np.uint8)
     outlines, _ = cv2.findContours(contact, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     patches = []
@@ -106,29 +109,29 @@ def _patches(bins: NDArray[np.uint8], box: Box) -> list[_Patch]:
         if len(rows) >= _MIN_PATCH_PIXELS:
             in_crop = np.column_stack([columns + x, rows + y]) + 0.5
             in_frame = in_crop * (box.width / CROP_SIZE, box.height / CROP_SIZE) + box[:2]
-            patches.append(_Patch(in_frame, BIN_PRESSURE_KPA[bins[window][rows, columns]]))
+            patches.append(Patch(in_frame, BIN_PRESSURE_KPA[bins[window][rows, columns]]))
     return sorted(patches, key=lambda patch: -patch.force)[:_MAX_PATCHES]
 
 
-def _divide(patch: _Patch, tips: Points) -> list[_Patch]:
+def _divide(patch: Patch, tips: Points) -> list[Patch]:
     """Give each pixel to the nearest fingertip, among those that get more than a sliver."""
-    distances = _distances(patch.points, tips)
+    distances = distances_between(patch.points, tips)
     shares = np.bincount(distances.argmin(axis=1), patch.pressures_kpa, len(tips))
     owners = np.flatnonzero(shares >= _MIN_SHARE_OF_PATCH * shares.max())
     if len(owners) == 1:
         return [patch]
     owner = distances[:, owners].argmin(axis=1)
     masks = (owner == index for index in range(len(owners)))
-    return [_Patch(patch.points[mask], patch.pressures_kpa[mask]) for mask in masks]
+    return [Patch(patch.points[mask], patch.pressures_kpa[mask]) for mask in masks]
 
 
-def _join_close(parts: list[_Patch], gap: float) -> list[_Patch]:
+def _join_close(parts: list[Patch], gap: float) -> list[Patch]:
     """Join parts that are too close to be two fingers. The most forceful come first."""
-    joined: list[_Patch] = []
+    joined: list[Patch] = []
     for part in sorted(parts, key=lambda part: -part.force):
         for index, other in enumerate(joined):
             if np.hypot(*(part.centre - other.centre)) < gap:
-                joined[index] = _Patch(
+                joined[index] = Patch(
                     np.concatenate([other.points, part.points]),
                     np.concatenate([other.pressures_kpa, part.pressures_kpa]),
                 )
@@ -153,6 +156,6 @@ def _arrangements(items: int, places: int) -> NDArray[np.intp]:
     return np.array(list(itertools.permutations(range(items), places)))
 
 
-def _distances(points: Points, tips: Points) -> Points:
+def distances_between(points: Points, tips: Points) -> Points:
     distances: Points = np.hypot(points[:, :1] - tips[:, 0], points[:, 1:] - tips[:, 1])
     return distances

@@ -1,22 +1,25 @@
 """The one pipeline: frame ▶ hands ▶ crops ▶ network ▶ maps and labels ▶ peaks.
 
-In a stream, `pvpp_runtime.touch` goes on from peaks to touches.
+In a stream, `pvpp_runtime.touch` goes on from peaks to touches, and `pvpp_runtime.forecast` to
+what comes next.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pvpp import Box, Frame, Hand, Peak, Result
+from pvpp import Box, Frame, Hand, HandParts, Peak, Result
 from pvpp.frame import StreamClock
+from pvpp.parts import Part
 from pvpp_runtime.backends import Runner
 from pvpp_runtime.crop import crop, crop_box
 from pvpp_runtime.decoding import decode
 from pvpp_runtime.hands import GlassTracker, HandModels, HandTracker, TrackedHand
+from pvpp_runtime.parts import contact_on_hand
 from pvpp_runtime.peaks import finger_peaks
 from pvpp_runtime.pressure import Reading, read_pressure
 from pvpp_runtime.surface import Plane, Surface, require_surface
@@ -40,6 +43,9 @@ class HandCrop:
 
     def peaks(self, reading: Reading, plane: Plane | None = None) -> tuple[Peak, ...]:
         return finger_peaks(reading.bins, self.box, self.hand.landmarks, self.other_hands, plane)
+
+    def parts(self, reading: Reading, known: Collection[Part]) -> HandParts:
+        return contact_on_hand(reading.bins, self.box, self.hand, known, self.other_hands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +91,13 @@ def estimate(
     *,
     maps: bool,
     surface_image: bool = False,
+    parts: Collection[Part] | None = None,
     lap: Lap = untimed,
 ) -> Result:
-    """Raises `SurfaceError` if `surface` doesn't fit the frame, or is needed and absent."""
+    """Raises `SurfaceError` if `surface` doesn't fit the frame, or is needed and absent.
+
+    With `parts`, those that the weights can see, each hand gets its contact on its own surface.
+    """
     if surface_image:
         require_surface(surface)
     plane = surface.plane(frame.width, frame.height) if surface else None
@@ -102,6 +112,7 @@ def estimate(
             contact=reading.contact,
             peaks=hand_crop.peaks(reading, plane),
             pressure_bins=reading.bins,
+            parts=None if parts is None else hand_crop.parts(reading, parts),
         )
         for hand_crop, reading in zip(frame.crops, readings, strict=True)
     )

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 
-from pvpp import Estimator, Frame, Result
+from pvpp import Frame, Result
+from pvpp_runtime.forecast.foresight import hints_on
 from pvpp_runtime.live.newest import Captured, Newest
 from pvpp_runtime.peaks import finger_peaks
 from pvpp_runtime.sources import Source
@@ -55,7 +56,7 @@ def run_source(
             return
 
 
-def on_surface(estimator: Estimator, surface: Surface) -> Stream:
+def on_surface(remote: Stream, surface: Surface) -> Stream:
     """Return a stream that measures a server's maps on a surface that only this side has."""
 
     def measured(result: Result) -> Result:
@@ -65,10 +66,10 @@ def on_surface(estimator: Estimator, surface: Surface) -> Stream:
             others = [other.landmarks for other in result.hands if other is not hand]
             peaks = finger_peaks(hand.pressure_bins, hand.box, hand.landmarks, others, plane)
             hands.append(replace(hand, peaks=peaks))
-        return replace(result, hands=tuple(hands))
+        return replace(result, hands=tuple(hands), hints=hints_on(surface, result))
 
     def stream(frames: Iterable[Frame]) -> Iterator[Result]:
-        results = (result for result in estimator.stream(frames) if not result.end_of_stream)
+        results = (result for result in remote(frames) if not result.end_of_stream)
         return follow_touches(map(measured, results), surface)
 
     return stream

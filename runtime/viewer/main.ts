@@ -45,8 +45,9 @@ function describe(found: Info): void {
 }
 
 function open(signal: AbortSignal): AsyncIterable<Shown> {
-  if (source === "server") return serverCamera(server, { signal, onConnect: describe, reconnect: false });
-  if (source === "browser") return browserCamera(server, isTheServers() && surfaceFits && !calibration.isOpen, signal);
+  const parts = byId("show-parts").ariaPressed === "true";
+  if (source === "server") return serverCamera(server, parts, { signal, onConnect: describe, reconnect: false });
+  if (source === "browser") return browserCamera(server, { parts, surface: isTheServers() && surfaceFits && !calibration.isOpen }, signal);
   return droppedPicture(server, source, signal);
 }
 
@@ -97,6 +98,10 @@ const file = byId<HTMLInputElement>("file");
 byId("use-server").onclick = () => choose("server");
 byId("use-browser").onclick = () => choose("browser");
 byId("use-picture").onclick = () => file.click();
+byId("show-parts").onclick = () => {
+  byId("show-parts").ariaPressed = String(byId("hands").classList.toggle("solid"));
+  restart();
+};
 file.onchange = () => (choose(file.files![0]), (file.value = ""));
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => (event.preventDefault(), choose(event.dataTransfer?.files[0]));

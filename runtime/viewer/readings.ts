@@ -3,6 +3,7 @@
 import type { Hand, Result, Side } from "pvpp";
 
 import { byId, fromTemplate } from "./dom.js";
+import { SolidHand } from "./solid-hand.js";
 import type { Shown } from "./sources.js";
 
 const FINGERS = ["thumb", "index", "middle", "ring", "pinky"] as const;
@@ -22,12 +23,14 @@ class HandCard {
     row.querySelector("span")!.textContent = name;
     return row;
   });
+  private readonly solid: SolidHand;
   private history: Moment[] = [];
   private unit = "kPa";
 
   constructor(readonly side: Side) {
     this.card.id = side;
     this.card.querySelector("h2")!.textContent = side === "left" ? "Left hand" : "Right hand";
+    this.solid = new SolidHand(this.card.querySelector("figure canvas")!, side);
     this.update(undefined, 0);
   }
 
@@ -40,6 +43,7 @@ class HandCard {
     const top = Math.max(unit === "N" ? 5 : 24, ...this.history.map((moment) => Math.max(...moment.amounts)));
     const chances = [...FINGERS, "highForce" as const].map((label) => hand?.contact?.[label] ?? 0);
     this.card.classList.toggle("away", !hand);
+    this.solid.show(hand?.parts);
     this.rows.forEach((row, index) => {
       row.classList.toggle("down", Boolean(peaks[index]));
       row.querySelector("meter")!.value = chances[index];

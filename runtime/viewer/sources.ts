@@ -1,7 +1,7 @@
 /** Where pictures and their results come from. */
 
 import { PvppError, ViewerService } from "pvpp";
-import type { Client, FollowOptions, Result } from "pvpp";
+import type { Client, EstimateOptions, FollowOptions, Result } from "pvpp";
 
 export interface Shown {
   result: Result;
@@ -12,8 +12,8 @@ export interface Shown {
   latency?: { ms: number; of: string };
 }
 
-export async function* serverCamera(server: Client, options: FollowOptions): AsyncGenerator<Shown> {
-  for await (const { result, picture } of server.follow(ViewerService.watch, {}, options)) {
+export async function* serverCamera(server: Client, parts: boolean, options: FollowOptions): AsyncGenerator<Shown> {
+  for await (const { result, picture } of server.follow(ViewerService.watch, { parts }, options)) {
     const times = result!.stageTimes;
     yield {
       result: result!,
@@ -23,7 +23,7 @@ export async function* serverCamera(server: Client, options: FollowOptions): Asy
   }
 }
 
-export async function* browserCamera(server: Client, surface: boolean, signal: AbortSignal): AsyncGenerator<Shown> {
+export async function* browserCamera(server: Client, options: EstimateOptions, signal: AbortSignal): AsyncGenerator<Shown> {
   if (!navigator.mediaDevices) throw new Error("A browser lends its camera only to https or to localhost.");
   const media = await navigator.mediaDevices.getUserMedia({ video: { width: 1280, height: 720 } });
   const video = Object.assign(document.createElement("video"), { srcObject: media, muted: true, playsInline: true });
@@ -49,7 +49,7 @@ export async function* browserCamera(server: Client, surface: boolean, signal: A
 
   try {
     await video.play();
-    for await (const result of server.stream(frames(), { surface, signal })) {
+    for await (const result of server.stream(frames(), { ...options, signal })) {
       const latency = { ms: performance.now() - sent.at, of: "round trip" };
       yield result.endOfStream ? { result } : { result, picture: sent.picture, encoded: sent.encoded, latency };
     }
@@ -63,7 +63,7 @@ const MAX_FILE_BYTES = 2 ** 27;
 export async function* droppedPicture(server: Client, file: Blob, signal: AbortSignal): AsyncGenerator<Shown> {
   if (file.size > MAX_FILE_BYTES) throw new PvppError("INVALID_ARGUMENT", "The picture is over the limit of 128 MiB.");
   const [encoded, at] = [new Uint8Array(await file.arrayBuffer()), performance.now()];
-  const result = await server.estimate({ encoded }, { surface: false, signal });
+  const result = await server.estimate({ encoded }, { surface: false, parts: true, signal });
   const latency = { ms: performance.now() - at, of: "round trip" };
   const picture = await createImageBitmap(file).catch(() => {
     throw new Error("This browser can't show that kind of picture. Save it as a JPEG or a PNG.");

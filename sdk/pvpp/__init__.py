@@ -19,13 +19,16 @@ from pvpp.errors import (
     UnavailableError,
 )
 from pvpp.estimator import Estimator
+from pvpp.forecast import Forecast, Intent
 from pvpp.frame import Frame
+from pvpp.parts import HandParts
 from pvpp.results import (
     Box,
     Contact,
     CropResult,
     Finger,
     Hand,
+    Hint,
     Info,
     Peak,
     Phase,
@@ -49,9 +52,13 @@ __all__ = [
     "DeviceLostError",
     "Estimator",
     "Finger",
+    "Forecast",
     "Frame",
     "Hand",
+    "HandParts",
+    "Hint",
     "Info",
+    "Intent",
     "InvalidFrameError",
     "LimitExceededError",
     "Peak",

@@ -20,6 +20,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from pvpp import wire
+from pvpp.asked import Asked, Forecasting
 from pvpp.connection import (
     DEFAULT_ADDRESS,
     DEFAULT_RECONNECT_SECONDS,
@@ -57,9 +58,9 @@ class AsyncEstimator:
         return wire.decode_info((await self._call("GetInfo", b"")).info)
 
     async def estimate(
-        self, frame: Frame, *, maps: bool = True, surface_image: bool = False
+        self, frame: Frame, *, maps: bool = True, surface_image: bool = False, parts: bool = False
     ) -> Result:
-        request = pb.EstimateRequest(omit_maps=not maps, surface_image=surface_image)
+        request = Asked(maps, surface_image, parts).estimate_request()
         return wire.decode_result((await self._send("Estimate", request, frame)).result)
 
     async def estimate_crop(self, frame: Frame) -> CropResult:
@@ -72,11 +73,16 @@ class AsyncEstimator:
         *,
         maps: bool = True,
         surface_image: bool = False,
+        parts: bool = False,
+        forecast: Forecasting = False,
+        hints: bool = False,
     ) -> AsyncGenerator[Result, None]:
         """Track hands over `frames`. A plain iterable is read in a thread, so it may block."""
         loop = asyncio.get_running_loop()
         source = _FromLoop(aiter(frames), loop) if isinstance(frames, AsyncIterable) else frames
-        stream = OpenStream(self._connection, source, maps, surface_image)
+        stream = OpenStream(
+            self._connection, source, Asked(maps, surface_image, parts, hints=hints), forecast
+        )
         async with _in_a_thread(stream) as receive:
             try:
                 while result := await receive():
@@ -92,10 +98,14 @@ class AsyncEstimator:
         hands: bool = True,
         maps: bool = False,
         surface_image: bool = False,
+        parts: bool = False,
+        forecast: Forecasting = False,
+        hints: bool = False,
         reconnect: bool = True,
     ) -> AsyncGenerator[Result, None]:
         """As `pvpp.RemoteEstimator.subscribe`."""
-        request = pb.SubscribeRequest(omit_hands=not hands, maps=maps, surface_image=surface_image)
+        asked = Asked(maps, surface_image, parts, hints=hints).forecasting(forecast)
+        request = asked.subscribe_request(hands)
         async with _in_a_thread(Subscription(self._connection, request, reconnect)) as receive:
             while result := await receive():
                 yield result

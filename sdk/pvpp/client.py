@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable
 from typing import Any
 
 from pvpp import wire
+from pvpp.asked import Asked, Forecasting
 from pvpp.connection import (
     DEFAULT_ADDRESS,
     DEFAULT_RECONNECT_SECONDS,
@@ -50,17 +51,28 @@ class RemoteEstimator(Estimator):
     def info(self) -> Info:
         return wire.decode_info(self._connection.call("GetInfo", b"").info)
 
-    def estimate(self, frame: Frame, *, maps: bool = True, surface_image: bool = False) -> Result:
-        request = pb.EstimateRequest(omit_maps=not maps, surface_image=surface_image)
+    def estimate(
+        self, frame: Frame, *, maps: bool = True, surface_image: bool = False, parts: bool = False
+    ) -> Result:
+        request = Asked(maps, surface_image, parts).estimate_request()
         return wire.decode_result(self._send("Estimate", request, frame).result)
 
     def estimate_crop(self, frame: Frame) -> CropResult:
         return wire.decode_crop_result(self._send("EstimateCrop", pb.EstimateCropRequest(), frame))
 
     def stream(
-        self, frames: Iterable[Frame], *, maps: bool = True, surface_image: bool = False
+        self,
+        frames: Iterable[Frame],
+        *,
+        maps: bool = True,
+        surface_image: bool = False,
+        parts: bool = False,
+        forecast: Forecasting = False,
+        hints: bool = False,
     ) -> Generator[Result, None, None]:
-        with OpenStream(self._connection, frames, maps, surface_image) as stream:
+        with OpenStream(
+            self._connection, frames, Asked(maps, surface_image, parts, hints=hints), forecast
+        ) as stream:
             yield from stream.results()
 
     def subscribe(
@@ -69,6 +81,9 @@ class RemoteEstimator(Estimator):
         hands: bool = True,
         maps: bool = False,
         surface_image: bool = False,
+        parts: bool = False,
+        forecast: Forecasting = False,
+        hints: bool = False,
         reconnect: bool = True,
     ) -> Generator[Result, None, None]:
         """Yield results from the server's own camera. A slow caller skips moves, and maps.
@@ -80,7 +95,8 @@ class RemoteEstimator(Estimator):
         Raises:
             SourceError: the server has no camera.
         """
-        request = pb.SubscribeRequest(omit_hands=not hands, maps=maps, surface_image=surface_image)
+        asked = Asked(maps, surface_image, parts, hints=hints).forecasting(forecast)
+        request = asked.subscribe_request(hands)
         with Subscription(self._connection, request, reconnect) as subscription:
             yield from subscription.results()
 

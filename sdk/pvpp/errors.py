@@ -6,7 +6,7 @@ class PvppError(Exception):
 
 
 class InvalidFrameError(PvppError):
-    """A frame is malformed, can't be decoded, or is past a size limit."""
+    """A frame, or what is asked of it, is malformed, can't be decoded, or is past a size limit."""
 
 
 class SourceError(PvppError):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Generator, Iterable
 
+from pvpp.asked import Forecasting
 from pvpp.closing import Closing
 from pvpp.frame import Frame
 from pvpp.results import CropResult, Info, Result
@@ -15,7 +16,8 @@ class Estimator(Closing):
 
     A call raises `InvalidFrameError` for a frame that can't be read, and the estimator stays
     usable. With `maps=False`, hands come without their pressure maps. `surface_image=True` adds
-    the top-down image, and raises `SurfaceError` if there is no surface.
+    the top-down image, and raises `SurfaceError` if there is no surface. `parts=True` adds each
+    hand's contact on its own surface.
     """
 
     @abstractmethod
@@ -23,16 +25,27 @@ class Estimator(Closing):
         """Say which weights, backend and precision are running."""
 
     @abstractmethod
-    def estimate(self, frame: Frame, *, maps: bool = True, surface_image: bool = False) -> Result:
+    def estimate(
+        self, frame: Frame, *, maps: bool = True, surface_image: bool = False, parts: bool = False
+    ) -> Result:
         """Find the hands in one frame and estimate their pressure. Nothing is remembered."""
 
     @abstractmethod
     def stream(
-        self, frames: Iterable[Frame], *, maps: bool = True, surface_image: bool = False
+        self,
+        frames: Iterable[Frame],
+        *,
+        maps: bool = True,
+        surface_image: bool = False,
+        parts: bool = False,
+        forecast: Forecasting = False,
+        hints: bool = False,
     ) -> Generator[Result, None, None]:
         """Track hands and touches over `frames`, and yield one result for each, in order.
 
         If touches are open when the stream ends or fails, one more result lifts them first.
+        `forecast` adds each hand's future, and `hints` the fingers that are about to land. Both
+        raise `BundleError` if the bundle has no forecaster.
         """
 
     @abstractmethod

@@ -14,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvpp.errors import PvppError
+from pvpp.forecast import Forecast
 from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE
+from pvpp.parts import HandParts
 
 Side = Literal["left", "right"]
 Finger = Literal["thumb", "index", "middle", "ring", "pinky"]
@@ -94,6 +96,23 @@ class Touch:
 
 
 @dataclass(frozen=True)
+class Hint:
+    """A finger that is likely to land within 267 ms. It is no touch, and may not come.
+
+    Its place is the fingertip's, as foreseen. The millimetres are None without a surface.
+    """
+
+    hand_id: int
+    finger: Finger
+    probability: float
+    in_ms: float
+    x: float
+    y: float
+    x_mm: float | None = None
+    y_mm: float | None = None
+
+
+@dataclass(frozen=True)
 class StageTimes:
     """Where a live frame's time went, from its capture on."""
 
@@ -131,11 +150,20 @@ class Hand:
     """At most one for each finger, thumb first."""
     pressure_bins: NDArray[np.uint8] | None = field(repr=False)
     """The 448×448 map as the network's bins, 0 to 8. None if maps were declined."""
+    parts: HandParts | None = None
+    """Given if it was asked for."""
+    forecast: Forecast | None = None
+    """Given if it was asked for."""
 
     @cached_property
     def pressure_kpa(self) -> NDArray[np.float32] | None:
         """The 448×448 map, stretched over `box`. None if maps were declined."""
         return None if self.pressure_bins is None else BIN_PRESSURE_KPA[self.pressure_bins]
+
+    @property
+    def pressing(self) -> tuple[bool, ...]:
+        """Whether each finger has a peak, thumb first."""
+        return tuple(any(peak.finger == finger for peak in self.peaks) for finger in FINGERS)
 
     def to_dict(self) -> dict[str, Any]:
         """Return all but the map, as values that JSON can hold."""
@@ -146,6 +174,8 @@ class Hand:
             "landmarks": self.landmarks.tolist(),
             "contact": asdict(self.contact),
             "peaks": [asdict(peak) for peak in self.peaks],
+            "parts": self.parts.to_dict() if self.parts else None,
+            "forecast": self.forecast.to_dict() if self.forecast else None,
         }
 
 
@@ -170,6 +200,8 @@ class Result:
     """Given for a server's own camera."""
     surface_image: SurfaceImage | None = None
     """Given if it was asked for."""
+    hints: tuple[Hint, ...] = ()
+    """If they were asked for: each finger that is newly seen to be about to land."""
 
     def without_maps(self) -> Result:
         hands = tuple(replace(hand, pressure_bins=None) for hand in self.hands)
@@ -196,6 +228,7 @@ class Result:
         return {name: value for name, value in vars(self).items() if name != "surface_image"} | {
             "hands": [hand.to_dict() for hand in self.hands],
             "touches": [asdict(touch) for touch in self.touches],
+            "hints": [asdict(hint) for hint in self.hints],
             "stage_times": asdict(self.stage_times) if self.stage_times else None,
         }
 
@@ -233,6 +266,8 @@ class Info:
     """A server's own camera."""
     surface_width_mm: float | None = None
     surface_height_mm: float | None = None
+    forecaster: str | None = None
+    """The word "demo", or its file's name. None if the bundle has no forecaster."""
 
 
 def _nearest_cells(pixels: int) -> NDArray[np.intp]:

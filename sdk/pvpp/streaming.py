@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from pvpp import wire
+from pvpp.asked import Asked, Forecasting
 from pvpp.closing import Closing
 from pvpp.connection import Connection, pauses
 from pvpp.errors import ServerError, UnavailableError
@@ -36,10 +37,10 @@ class OpenStream(Closing):
     """One thread reads `frames`, and another the server's answers."""
 
     def __init__(
-        self, connection: Connection, frames: Iterable[Frame], maps: bool, surface_image: bool
+        self, connection: Connection, frames: Iterable[Frame], asked: Asked, forecast: Forecasting
     ) -> None:
         self._connection = connection
-        self._options: dict[str, Any] = {"omit_maps": not maps, "surface_image": surface_image}
+        self._asked, self._forecast = asked, forecast
         self._room = threading.Semaphore(_FRAMES_IN_FLIGHT)
         self._changed = threading.Condition()
         self._unanswered: deque[Outgoing] = deque()
@@ -160,7 +161,8 @@ class OpenStream(Closing):
             while self._room.acquire() and not self._cancelled:
                 frame = next(frames)
                 timed = replace(frame, capture_time_ns=clock.time_of(frame))
-                request = packer.pack(pb.EstimateStreamRequest(**self._options), timed, share)
+                asked = self._asked.forecasting(self._forecast)
+                request = packer.pack(asked.stream_request(), timed, share)
                 share = request.is_shared  # A refusal starts a new call, so it must come first.
                 with self._changed:
                     request = request if packer.sharing else request.unshared()
@@ -195,6 +197,7 @@ class _Joiner:
                 frame_number=result.frame_number + frame,
                 hands=tuple(replace(each, id=each.id + hand) for each in result.hands),
                 touches=(*ups, *own),
+                hints=tuple(replace(each, hand_id=each.hand_id + hand) for each in result.hints),
             )
         _, hand, touch = self._next
         self._next = (

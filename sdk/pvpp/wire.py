@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pvpp import sharing
 from pvpp.errors import InvalidFrameError, ServerError
+from pvpp.forecast import Forecast
 from pvpp.frame import (
     MAX_FRAME_BYTES,
     MAX_FRAME_PIXELS,
@@ -21,6 +22,7 @@ from pvpp.frame import (
     require_frame,
 )
 from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE
+from pvpp.parts import HandParts
 from pvpp.results import (
     FINGERS,
     Box,
@@ -28,6 +30,7 @@ from pvpp.results import (
     CropResult,
     Finger,
     Hand,
+    Hint,
     Info,
     Peak,
     Phase,
@@ -149,6 +152,7 @@ def encode_result(result: Result) -> pb.Result:
     parts: dict[str, Any] = {
         "hands": map(_encode_hand, result.hands),
         "touches": map(_encode_touch, result.touches),
+        "hints": (vars(hint) | {"finger": _FINGER_CODES[hint.finger]} for hint in result.hints),
         "stage_times": vars(times) if times else None,
         "surface_image": _encode_surface_image(image) if image else None,
     }
@@ -162,6 +166,7 @@ def decode_result(message: pb.Result) -> Result:
         message,
         hands=tuple(map(_decode_hand, message.hands)),
         touches=tuple(map(_decode_touch, message.touches)),
+        hints=tuple(_decode(Hint, m, finger=_FINGER_OF.get(m.finger)) for m in message.hints),
         stage_times=_decode(StageTimes, message.stage_times) if timed else None,
         surface_image=_decode_surface_image(message.surface_image) if pictured else None,
     )
@@ -200,6 +205,10 @@ def _encode_hand(hand: Hand) -> pb.Hand:
         pressure_map=None if hand.pressure_bins is None else encode_map(hand.pressure_bins),
         contact=pb.Contact(**vars(hand.contact)),
         peaks=_encode_peaks(hand.peaks),
+        parts={k: v.tobytes() for k, v in vars(hand.parts).items()} if hand.parts else None,
+        forecast={k: v.ravel().tolist() for k, v in vars(hand.forecast).items()}
+        if hand.forecast
+        else None,
     )
 
 
@@ -213,7 +222,20 @@ def _decode_hand(message: pb.Hand) -> Hand:
         contact=_decode(Contact, message.contact),
         peaks=_decode_peaks(message.peaks),
         pressure_bins=decode_map(message.pressure_map) if has_map else None,
+        parts=_decode_parts(message.parts) if message.HasField("parts") else None,
+        forecast=_decode_forecast(message.forecast) if message.HasField("forecast") else None,
     )
+
+
+def _decode_parts(message: pb.HandParts) -> HandParts:
+    return HandParts(
+        *(np.frombuffer(b, np.uint8) for b in (message.part_bins, message.vertex_bins))
+    )
+
+
+def _decode_forecast(message: pb.Forecast) -> Forecast:
+    landmarks, contact = (np.array(v[:], np.float32) for v in (message.landmarks, message.contact))
+    return Forecast(landmarks.reshape(-1, 21, 2), contact.reshape(-1, len(FINGERS)))
 
 
 def _encode_peaks(peaks: Iterable[Peak]) -> list[pb.Peak]:

@@ -13,7 +13,7 @@ from typing import Annotated, TextIO
 from typer import Argument, Option
 
 import pvpp
-from pvpp import Estimator, PvppError
+from pvpp import Estimator, Intent, PvppError
 from pvpp.security import Tls
 from pvpp_runtime import load
 from pvpp_runtime.commands import options
@@ -43,6 +43,10 @@ def run(
     ] = None,
     overlay: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the results: a picture, video or folder.")
+    ] = None,
+    parts: Annotated[bool, Option("--parts", help="Add which parts of each hand touch.")] = False,
+    forecast: Annotated[
+        int | None, Option(metavar="16|30", help="Add each hand's next steps, and hints.")
     ] = None,
     surface: options.SurfaceOption = None,
     glass: options.GlassOption = False,
@@ -76,7 +80,7 @@ def run(
     to_stdout = jsonl == Path("-") or not (jsonl or overlay)
     outputs = [None if to_stdout else jsonl, overlay]
     options.check_outputs(outputs, [*footage.files, surface, token_file, tls_ca])
-    total = footage.count_frames()
+    total, intent = footage.count_frames(), forecast is not None and Intent(forecast)
     frames = with_hands = with_contact = 0
     failure = None
     with ExitStack() as stack:
@@ -87,18 +91,21 @@ def run(
                 target, backend=backend, precision=precision, surface=calibrated, glass=glass
             )
             estimator: Estimator = stack.enter_context(local)
-            stream: Stream = partial(estimator.stream, maps=bool(draw))
         elif glass:
             raise PvppError("Give --glass to pvpp-serve, which looks for the hands.")
         else:
             estimator = stack.enter_context(
                 _connect(target, token_file, tls_ca or tls, backend, precision)
             )
-            stream = (
-                on_surface(estimator, calibrated)
-                if calibrated
-                else partial(estimator.stream, maps=bool(draw))
-            )
+        adapted = calibrated if options.is_address(target) else None
+        stream: Stream = partial(
+            estimator.stream,
+            maps=bool(draw or adapted),
+            parts=parts,
+            forecast=intent,
+            hints=bool(intent),
+        )
+        stream = on_surface(stream, adapted) if adapted else stream
         notice, stop = estimator.info().weights_notice, stop_on_signal()
         results = run_source(stream, footage, stop)
         try:

@@ -28,6 +28,7 @@ class Sighting:
     landmarks: NDArray[np.float32]
     presence: float
     right_probability: float
+    depths: NDArray[np.float32]
 
 
 def locate(model: Runner, image: Image, regions: Sequence[Region]) -> list[Sighting | None]:
@@ -35,10 +36,15 @@ def locate(model: Runner, image: Image, regions: Sequence[Region]) -> list[Sight
     if not regions:
         return []
     outputs = model.run(np.stack([r.view(image, _SIZE, cv2.BORDER_REPLICATE) for r in regions]))
-    points = outputs["landmarks"].reshape(-1, 21, 3)[:, :, :2]
+    points = outputs["landmarks"].reshape(-1, 21, 3)
     presence, right = outputs["presence"].ravel().tolist(), outputs["right"].ravel().tolist()
     return [
-        Sighting(region.to_frame(points[i], _SIZE).astype(np.float32), presence[i], right[i])
+        Sighting(
+            region.to_frame(points[i, :, :2], _SIZE).astype(np.float32),
+            presence[i],
+            right[i],
+            (points[i, :, 2] * region.side / _SIZE).astype(np.float32),
+        )
         if presence[i] > _MIN_PRESENCE
         else None
         for i, region in enumerate(regions)

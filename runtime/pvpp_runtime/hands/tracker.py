@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +48,8 @@ class TrackedHand:
     landmarks: NDArray[np.float32]
     seen_at_ns: int
     evidence_for_right: float
+    depths: NDArray[np.float32] = field(default_factory=lambda: np.zeros(21, np.float32))
+    """How far behind the wrist each landmark is, on the scale of pixels."""
 
     @property
     def side(self) -> Side:
@@ -141,7 +143,7 @@ class HandTracker:
 
 def _seen(hand_id: int, evidence_for_right: float, sighting: Sighting, time_ns: int) -> TrackedHand:
     evidence = _SIDE_MEMORY * evidence_for_right + sighting.right_probability - 0.5
-    return TrackedHand(hand_id, sighting.landmarks, time_ns, evidence)
+    return TrackedHand(hand_id, sighting.landmarks, time_ns, evidence, sighting.depths)
 
 
 def _distance(landmarks: Points, others: Points) -> float:

@@ -10,9 +10,11 @@ from dataclasses import replace
 from typing import Protocol
 
 from pvpp import Frame, Result, SourceError, StageTimes, SurfaceError
+from pvpp.asked import Asked
 from pvpp.closing import Closing
 from pvpp.connection import pauses
 from pvpp_runtime.estimator import LocalEstimator
+from pvpp_runtime.forecast.foresight import Foresight
 from pvpp_runtime.live.newest import Captured, Newest, paced
 from pvpp_runtime.sources import Source
 from pvpp_runtime.touch import TouchTracker
@@ -23,6 +25,9 @@ _MAX_HUNG_READS = 8  # Each keeps a thread and the device. Only a new process fr
 
 
 class Audience(Protocol):
+    def asked(self) -> Asked:
+        """Say what the next result should hold."""
+
     def publish(self, result: Result, frame: Frame) -> None:
         """Take a result, with its maps, and its frame. It must not wait."""
 
@@ -40,12 +45,12 @@ class Feed(Closing):
         self._estimator, self._source = estimator, source
         self._surface = estimator.surface
         self._cropper, self._touches = estimator.cropper(), TouchTracker(self._surface)
-        self._number = -1
+        self._foresight, self._number = Foresight(estimator.forecaster), -1
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._camera = self._open()
         try:
-            self._process(self._next())
+            self._process(self._next(), Asked())
         except BaseException:
             self._camera.close()
             raise
@@ -84,7 +89,7 @@ class Feed(Closing):
                     self._surface = self._estimator.surface
                     self._touches.restart(self._surface)
                     audience.surface_changed()
-                audience.publish(self._process(captured), captured.frame)
+                audience.publish(self._process(captured, audience.asked()), captured.frame)
                 if fault:
                     _log.info("%s is back", self.name, extra={"event": "camera_back"})
                     waits, fault = pauses(), None
@@ -118,13 +123,13 @@ class Feed(Closing):
             return captured
         raise SourceError(f"{self.name} has ended.")
 
-    def _process(self, captured: Captured) -> Result:
+    def _process(self, captured: Captured, asked: Asked) -> Result:
         moments = [time.monotonic_ns()]
         cropped = self._cropper.crop(captured.frame)
         moments.append(time.monotonic_ns())
-        result = self._estimator.read(cropped, self._surface, maps=True, surface_image=False)
+        result = self._estimator.read(cropped, self._surface, asked)
         moments.append(time.monotonic_ns())
-        result = self._touches.update(result)
+        result = self._touches.update(self._foresight.update(result, asked, self._surface))
         moments.append(time.monotonic_ns())
         starts = [result.capture_time_ns, *moments]
         times = StageTimes(

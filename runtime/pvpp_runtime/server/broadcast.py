@@ -8,7 +8,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from pvpp import Frame, LimitExceededError, Result, SourceError, UnavailableError, wire
+from pvpp import (
+    Forecast,
+    Frame,
+    Hand,
+    Intent,
+    LimitExceededError,
+    Result,
+    SourceError,
+    UnavailableError,
+    wire,
+)
+from pvpp.asked import Asked
 from pvpp.mailbox import Mailbox
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp_runtime.surface import Surface, require_surface
@@ -19,6 +30,32 @@ class Wants:
     hands: bool
     maps: bool
     surface_image: bool
+    parts: bool = False
+    forecast_steps: int = 0
+    hints: bool = False
+
+    @classmethod
+    def of(cls, request: pb.SubscribeRequest) -> Wants:
+        steps = request.forecast_steps and Intent(request.forecast_steps).steps
+        return cls(
+            not request.omit_hands,
+            request.maps,
+            request.surface_image,
+            request.parts,
+            steps,
+            request.hints,
+        )
+
+    def trim(self, hand: Hand) -> Hand:
+        forecast, steps = hand.forecast, self.forecast_steps
+        return replace(
+            hand,
+            pressure_bins=hand.pressure_bins if self.maps else None,
+            parts=hand.parts if self.parts else None,
+            forecast=Forecast(forecast.landmarks[:steps], forecast.contact[:steps])
+            if forecast and steps
+            else None,
+        )
 
 
 class Broadcast:
@@ -29,7 +66,7 @@ class Broadcast:
         self.newest: tuple[int, Frame] | None = None
         """The last result's frame, and its number. None while the camera is away."""
         self._lock = threading.Lock()
-        self._mailboxes: set[Mailbox] = set()
+        self._mailboxes: dict[Mailbox, Wants] = {}
         self._ending: Exception | None = None
         self._encoding = threading.Lock()
         self._encode = lru_cache(maxsize=16)(self._encode_anew)
@@ -48,14 +85,25 @@ class Broadcast:
         with self._lock:
             if len(self._mailboxes) >= self._max_subscribers:
                 raise LimitExceededError(f"It has {self._max_subscribers} subscribers.")
-            self._mailboxes.add(mailbox)
+            self._mailboxes[mailbox] = wants
             if self._ending:
                 mailbox.end(self._ending)
         try:
             yield mailbox
         finally:
             with self._lock:
-                self._mailboxes.remove(mailbox)
+                del self._mailboxes[mailbox]
+
+    def asked(self) -> Asked:
+        """Return all that any subscriber wants worked out."""
+        with self._lock:
+            wanted = set(self._mailboxes.values())
+        steps = max((wants.forecast_steps for wants in wanted), default=0)
+        return Asked(
+            parts=any(wants.parts for wants in wanted),
+            intent=Intent(steps) if steps else None,
+            hints=any(wants.hints for wants in wanted),
+        )
 
     def encode(self, result: Result, wants: Wants) -> bytes:
         with self._encoding:  # Subscribers wake together, and all but the first find it done.
@@ -91,6 +139,8 @@ class Broadcast:
         has_maps = all(hand.pressure_bins is not None for hand in result.hands)
         if self._surface and wants.surface_image and has_maps:
             image = self._surface.plane(result.width, result.height).top_down(result.hands)
-        shown = result if wants.maps else result.without_maps()
-        shown = replace(shown, hands=shown.hands if wants.hands else (), surface_image=image)
+        hands = tuple(map(wants.trim, result.hands)) if wants.hands else ()
+        shown = replace(
+            result, hands=hands, surface_image=image, hints=result.hints if wants.hints else ()
+        )
         return pb.SubscribeResponse(result=wire.encode_result(shown)).SerializeToString()

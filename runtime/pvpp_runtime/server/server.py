@@ -14,6 +14,7 @@ from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 
 from pvpp import Frame, PvppError, Result
+from pvpp.asked import Asked
 from pvpp.closing import Closing
 from pvpp.connection import KEEPALIVE_MS, SERVICE, call_kind
 from pvpp.frame import MAX_FRAME_BYTES
@@ -165,6 +166,9 @@ class Server(Closing):
             self._tuio.send(result, self._surface)
         self._broadcast.publish(result, frame)
         self._metrics.count_live(result)
+
+    def asked(self) -> Asked:
+        return self._broadcast.asked()
 
     def surface_changed(self) -> None:
         self._surface = self._estimator.surface

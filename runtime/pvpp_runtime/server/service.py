@@ -9,10 +9,12 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from pvpp import Result, UnavailableError, wire
+from pvpp.asked import Asked
 from pvpp.connection import SUBSCRIBED
 from pvpp.sharing import Opener, stream_opener
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp_runtime.estimator import LocalEstimator
+from pvpp_runtime.forecast.foresight import Foresight, require_forecaster
 from pvpp_runtime.pipeline import CroppedFrame, Cropper
 from pvpp_runtime.prefetch import OneAhead
 from pvpp_runtime.server.admission import Limits, Places, Turns
@@ -78,7 +80,7 @@ class PressureService:
         with self._reported("Estimate", context), self._queue.take():
             request = parse(pb.EstimateRequest, data)
             frame = self._crop(self._estimator.cropper(), request, context)
-            result = self._read(frame, request, self._surface_for(request), context)
+            result = self._read(frame, Asked.of(request), self._surface_for(request), context)
             return pb.EstimateResponse(result=wire.encode_result(result)).SerializeToString()
 
     def _estimate_crop(self, data: bytes, context: Context) -> bytes:
@@ -115,13 +117,20 @@ class PressureService:
         if not (first := next(prepared, None)):
             return iter(())
         surface, prepared = self._surface_for(first[1]), itertools.chain([first], prepared)
-        results = (self._read(frame, request, surface, context) for frame, request in prepared)
-        return follow_touches(results, surface)
+        foresight = Foresight(self._estimator.forecaster)
+
+        def answer(frame: CroppedFrame, request: _Request) -> Result:
+            asked = Asked.of(request)
+            return foresight.update(self._read(frame, asked, surface, context), asked, surface)
+
+        return follow_touches(itertools.starmap(answer, prepared), surface)
 
     def _subscribe(self, data: bytes, context: Context) -> Iterator[bytes]:
         with self._reported("Subscribe", context):
             request = parse(pb.SubscribeRequest, data)
-            wants = Wants(not request.omit_hands, request.maps, request.surface_image)
+            wants = Wants.of(request)
+            if wants.forecast_steps or wants.hints:
+                require_forecaster(self._estimator.forecaster)
             with self._broadcast.subscription(wants) as mailbox:
                 context.add_callback(mailbox.end)
                 context.send_initial_metadata(((SUBSCRIBED, "yes"),))
@@ -138,10 +147,9 @@ class PressureService:
             return cropper.crop(wire.decode_frame(request.frame, opener))
 
     def _read(
-        self, frame: CroppedFrame, request: _Request, surface: Surface | None, context: Context
+        self, frame: CroppedFrame, asked: Asked, surface: Surface | None, context: Context
     ) -> Result:
         with self._network.take(context), self._metrics.stages.labels("client", "network").time():
-            maps, image = not request.omit_maps, request.surface_image
-            result = self._estimator.read(frame, surface, maps=maps, surface_image=image)
+            result = self._estimator.read(frame, surface, asked)
         self._metrics.frames.labels("client").inc()
         return result

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from pvpp import Frame, SourceError, SurfaceError, wire
+from pvpp import Frame, Result, SourceError, SurfaceError, wire
 from pvpp.frame import Image
 from pvpp.v1 import pressure_pb2, viewer_pb2
 from pvpp_runtime.decoding import decode
@@ -29,7 +29,6 @@ from pvpp_runtime.surface.file import MAX_SIDE_MM, MIN_SIDE_MM, CameraRecord
 _log = logging.getLogger(__name__)
 
 _PICTURE_SIDE = 960
-_EVERYTHING = Wants(hands=True, maps=True, surface_image=False)
 _BROWSER = Source.named("a browser's camera")
 
 
@@ -53,16 +52,22 @@ class ViewerService:
     def methods(self) -> Methods:
         return {"Watch": self._watch, "Calibrate": self._calibrate, "UseSurface": self._use_surface}
 
-    def _watch(self, _: bytes, context: Context) -> Iterator[bytes]:
-        with self._reported("Watch", context), self._broadcast.subscription(_EVERYTHING) as mailbox:
-            context.add_callback(mailbox.end)
-            for result in mailbox:
-                newest, picture = self._broadcast.newest, b""
-                if newest and newest[0] == result.frame_number:
-                    with self._encoding:
-                        picture = self._picture(newest[1])
-                # A SubscribeResponse is a WatchResponse with no picture, and a parser merges them.
-                yield self._broadcast.encode(result, _EVERYTHING) + picture
+    def _watch(self, data: bytes, context: Context) -> Iterator[bytes]:
+        with self._reported("Watch", context):
+            parts = parse(viewer_pb2.WatchRequest, data).parts
+            wants = Wants(hands=True, maps=True, surface_image=False, parts=parts)
+            with self._broadcast.subscription(wants) as mailbox:
+                context.add_callback(mailbox.end)
+                for result in mailbox:
+                    # A SubscribeResponse is a WatchResponse less its picture. A parser merges them.
+                    yield self._broadcast.encode(result, wants) + self._picture_of(result)
+
+    def _picture_of(self, result: Result) -> bytes:
+        newest = self._broadcast.newest
+        if not newest or newest[0] != result.frame_number:
+            return b""
+        with self._encoding:
+            return self._picture(newest[1])
 
     def _calibrate(self, data: bytes, context: Context) -> bytes:
         with self._reported("Calibrate", context), self._calibrations.take():

@@ -11,7 +11,7 @@ from typing import Annotated, Final, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from pvpp import Peak, SurfaceError
+from pvpp import Hint, Peak, SurfaceError
 from pvpp_runtime.files import write_whole
 from pvpp_runtime.sources import Source
 from pvpp_runtime.surface.plane import Lens, Plane
@@ -131,7 +131,7 @@ class Surface(_Header):
     def save(self, path: Path) -> None:
         write_whole(path, self.text().encode())
 
-    def holds(self, peak: Peak) -> bool:
+    def holds(self, peak: Peak | Hint) -> bool:
         x, y = peak.x_mm, peak.y_mm
         return (
             x is not None and y is not None and 0 <= x <= self.width_mm and 0 <= y <= self.height_mm

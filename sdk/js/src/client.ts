@@ -1,7 +1,7 @@
 import { decode, encode, type Init, type Method } from "./codec.js";
 import { finalUps, Mailbox, supersedes } from "./mailbox.js";
 import { PressureService, schema } from "./messages.js";
-import type { EstimateCropResponse, Frame, Info, Result } from "./messages.js";
+import type { EstimateCropResponse, Frame, Info, Intent, Result } from "./messages.js";
 import { PvppError, type Transport } from "./transport.js";
 
 export interface ClientOptions {
@@ -14,6 +14,12 @@ export interface EstimateOptions {
   /** True by default. */
   maps?: boolean;
   surfaceImage?: boolean;
+  /** Adds each hand's contact on its own surface. */
+  parts?: boolean;
+  /** In a stream, adds each hand's future. It is read anew for each frame. */
+  forecast?: Init<Intent>;
+  /** In a stream, adds fingers that are about to land. */
+  hints?: boolean;
   /** False ignores the server's surface, for frames from another camera. */
   surface?: boolean;
   /** Ends a stream quietly, and makes a single call throw "CANCELLED". */
@@ -34,6 +40,9 @@ export interface SubscribeOptions extends FollowOptions {
   hands?: boolean;
   maps?: boolean;
   surfaceImage?: boolean;
+  parts?: boolean;
+  forecastSteps?: 16 | 30;
+  hints?: boolean;
 }
 
 // A server that loses power says nothing, and its touches would stay open.
@@ -105,7 +114,7 @@ export class Client {
    * the server goes away, a result lifts the open touches, and results go on when it is back.
    */
   async *subscribe(options: SubscribeOptions = {}): AsyncGenerator<Result> {
-    const request = { omitHands: options.hands === false, maps: options.maps, surfaceImage: options.surfaceImage };
+    const request = { ...options, omitHands: options.hands === false };
     for await (const { result } of this.follow(PressureService.subscribe, request, options)) yield result!;
   }
 
@@ -209,6 +218,7 @@ export class Client {
   }
 }
 
-function requestFor(frame: Init<Frame>, { maps, surfaceImage, surface }: EstimateOptions) {
-  return { frame, omitMaps: maps === false, surfaceImage, omitSurface: surface === false };
+function requestFor(frame: Init<Frame>, { maps, surface, forecast, ...others }: EstimateOptions) {
+  const intent = forecast && { steps: 16, ...forecast };
+  return { ...others, frame, forecast: intent, omitMaps: maps === false, omitSurface: surface === false };
 }

@@ -79,7 +79,9 @@ export function decode<Message>(schema: Schema, type: string, bytes: Uint8Array)
     const [name, kind, rule] = field;
     if (rule !== "many") message[name] = convert(schema, kind, raw);
     else if (wire !== SIZED || schema[kind]?.fields) message[name].push(convert(schema, kind, raw));
-    else for (const packed = new Reader(raw as Uint8Array); !packed.done; ) message[name].push(Number(packed.varint()));
+    else for (const packed = new Reader(raw as Uint8Array); !packed.done; ) {
+      message[name].push(convert(schema, kind, packed.value(kind === "float" ? FIXED32 : VARINT)));
+    }
   }
   return message as Message;
 }

@@ -54,5 +54,5 @@ export function finalUps(last: Result | undefined): Result[] {
   if (!last || !open.length) return [];
   const { frameNumber, captureTimeNs, width, height } = last;
   const touches = open.map((touch) => ({ ...touch, phase: "up" as const }));
-  return [{ frameNumber, captureTimeNs, width, height, hands: [], touches, droppedFrames: 0, endOfStream: true }];
+  return [{ frameNumber, captureTimeNs, width, height, hands: [], hints: [], touches, droppedFrames: 0, endOfStream: true }];
 }

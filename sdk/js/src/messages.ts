@@ -14,6 +14,9 @@ export type Finger = "unspecified" | "thumb" | "index" | "middle" | "ring" | "pi
 /** How far a touch has come. */
 export type Phase = "unspecified" | "down" | "move" | "up";
 
+/** What a hand is doing, as far as the caller knows. */
+export type Action = "unspecified" | "tap" | "press" | "drag" | "type" | "hover";
+
 /** Memory of a client on the server's own Linux machine: a memfd that is sealed against shrinking. A server that can't open it answers ABORTED. */
 export interface SharedMemory {
   /** The client's. */
@@ -162,6 +165,54 @@ export interface StageTimes {
   touchesMs: number;
 }
 
+/** Contact on the hand's own surface, as the bins of a PressureMap. 0 is "not touching", and 255 "unknown": the weights were never trained to see that part. */
+export interface HandParts {
+  /** 16 bytes: the palm, and then each finger's base, middle and tip, thumb first. */
+  partBins: Uint8Array;
+  /** A byte for each vertex of the mesh, which the web port serves as /hand.json. */
+  vertexBins: Uint8Array;
+}
+
+/** Asks for forecasts, and says what is known of the future. */
+export interface Intent {
+  /** Of 1/30 s each: 16 or 30. */
+  steps: number;
+  /** What the hands are doing. */
+  action: Action;
+  /** Where the next touch lands. It applies to the nearest hand. */
+  target?: Point;
+  /** None, or 21 landmarks for the nearest hand to reach at the last step. */
+  goal: Point[];
+}
+
+/** One hand's future, step after step. */
+export interface Forecast {
+  /** For each step, 21 landmarks' x and y, in frame pixels. */
+  landmarks: number[];
+  /** For each step, the chance that each of the 5 fingers is in contact, thumb first. */
+  contact: number[];
+}
+
+/** A finger that is likely to land within 267 ms. It is no touch: it has no id, and may not come. */
+export interface Hint {
+  /** The id of its hand. */
+  handId: number;
+  /** The finger. */
+  finger: Finger;
+  /** That it lands, from 0 to 1. */
+  probability: number;
+  /** From the frame's capture until it lands. */
+  inMs: number;
+  /** Of the fingertip then, in frame pixels. */
+  x: number;
+  /** Of the fingertip then, in frame pixels. */
+  y: number;
+  /** From the surface's left edge. This and the next are absent without a surface. */
+  xMm?: number;
+  /** From the surface's top edge. */
+  yMm?: number;
+}
+
 /** One hand in one frame. */
 export interface Hand {
   /** Stays the same while a stream tracks the hand, and is never given to another in that stream. */
@@ -178,6 +229,10 @@ export interface Hand {
   contact?: Contact;
   /** At most one for each finger, thumb first. */
   peaks: Peak[];
+  /** Present if the request asked for it. */
+  parts?: HandParts;
+  /** Present if the request asked for it. */
+  forecast?: Forecast;
 }
 
 /** What was found in one frame. */
@@ -202,6 +257,8 @@ export interface Result {
   stageTimes?: StageTimes;
   /** Present if the request asked for it. */
   surfaceImage?: SurfaceImage;
+  /** If the request asked for them: each finger that is newly seen to be about to land. */
+  hints: Hint[];
 }
 
 /** What a server runs. */
@@ -228,6 +285,8 @@ export interface Info {
   surfaceWidthMm?: number;
   /** Absent without a surface. */
   surfaceHeightMm?: number;
+  /** "demo", or its file's name. Without one, asking for forecasts or hints is UNIMPLEMENTED. */
+  forecaster?: string;
 }
 
 /** Asks what is running. */
@@ -250,6 +309,8 @@ export interface EstimateRequest {
   surfaceImage: boolean;
   /** Ignores the server's surface, for a frame from another camera. */
   omitSurface: boolean;
+  /** Adds each hand's parts. */
+  parts: boolean;
 }
 
 /** The answer to an EstimateRequest. */
@@ -268,6 +329,12 @@ export interface EstimateStreamRequest {
   surfaceImage: boolean;
   /** Ignores the server's surface, for frames from another camera. The first frame's value holds. */
   omitSurface: boolean;
+  /** Adds each hand's parts. */
+  parts: boolean;
+  /** Adds each hand's forecast. */
+  forecast?: Intent;
+  /** Adds hints. */
+  hints: boolean;
 }
 
 /** The answer to one EstimateStreamRequest. */
@@ -284,6 +351,12 @@ export interface SubscribeRequest {
   maps: boolean;
   /** Adds the top-down image. The server needs a surface for it. */
   surfaceImage: boolean;
+  /** Adds each hand's parts. */
+  parts: boolean;
+  /** Adds each hand's forecast, of 16 or 30 steps. */
+  forecastSteps: number;
+  /** Adds hints. */
+  hints: boolean;
 }
 
 /** One result from the server's own camera. */
@@ -310,6 +383,8 @@ export interface EstimateCropResponse {
 
 /** Asks for the camera's results and pictures. */
 export interface WatchRequest {
+  /** Adds each hand's parts. */
+  parts: boolean;
 }
 
 /** One result from the server's own camera. */
@@ -361,6 +436,7 @@ export const schema: Schema = {
   Side: { values: ["unspecified", "left", "right"] },
   Finger: { values: ["unspecified", "thumb", "index", "middle", "ring", "pinky"] },
   Phase: { values: ["unspecified", "down", "move", "up"] },
+  Action: { values: ["unspecified", "tap", "press", "drag", "type", "hover"] },
   SharedMemory: { fields: {
     1: ["processId", "uint32", "one"],
     2: ["fileDescriptor", "uint32", "one"],
@@ -435,6 +511,30 @@ export const schema: Schema = {
     3: ["networkMs", "double", "one"],
     4: ["touchesMs", "double", "one"],
   } },
+  HandParts: { fields: {
+    1: ["partBins", "bytes", "one"],
+    2: ["vertexBins", "bytes", "one"],
+  } },
+  Intent: { fields: {
+    1: ["steps", "uint32", "one"],
+    2: ["action", "Action", "one"],
+    3: ["target", "Point", "maybe"],
+    4: ["goal", "Point", "many"],
+  } },
+  Forecast: { fields: {
+    1: ["landmarks", "float", "many"],
+    2: ["contact", "float", "many"],
+  } },
+  Hint: { fields: {
+    1: ["handId", "uint32", "one"],
+    2: ["finger", "Finger", "one"],
+    3: ["probability", "double", "one"],
+    4: ["inMs", "double", "one"],
+    5: ["x", "double", "one"],
+    6: ["y", "double", "one"],
+    7: ["xMm", "double", "maybe"],
+    8: ["yMm", "double", "maybe"],
+  } },
   Hand: { fields: {
     1: ["id", "uint32", "one"],
     2: ["side", "Side", "one"],
@@ -443,6 +543,8 @@ export const schema: Schema = {
     5: ["pressureMap", "PressureMap", "maybe"],
     6: ["contact", "Contact", "maybe"],
     7: ["peaks", "Peak", "many"],
+    8: ["parts", "HandParts", "maybe"],
+    9: ["forecast", "Forecast", "maybe"],
   } },
   Result: { fields: {
     1: ["frameNumber", "uint64", "one"],
@@ -455,6 +557,7 @@ export const schema: Schema = {
     8: ["endOfStream", "bool", "one"],
     9: ["stageTimes", "StageTimes", "maybe"],
     10: ["surfaceImage", "SurfaceImage", "maybe"],
+    11: ["hints", "Hint", "many"],
   } },
   Info: { fields: {
     1: ["version", "string", "one"],
@@ -468,6 +571,7 @@ export const schema: Schema = {
     9: ["source", "string", "maybe"],
     10: ["surfaceWidthMm", "double", "maybe"],
     11: ["surfaceHeightMm", "double", "maybe"],
+    12: ["forecaster", "string", "maybe"],
   } },
   GetInfoRequest: { fields: {
   } },
@@ -479,6 +583,7 @@ export const schema: Schema = {
     2: ["omitMaps", "bool", "one"],
     3: ["surfaceImage", "bool", "one"],
     4: ["omitSurface", "bool", "one"],
+    5: ["parts", "bool", "one"],
   } },
   EstimateResponse: { fields: {
     1: ["result", "Result", "maybe"],
@@ -488,6 +593,9 @@ export const schema: Schema = {
     2: ["omitMaps", "bool", "one"],
     3: ["surfaceImage", "bool", "one"],
     4: ["omitSurface", "bool", "one"],
+    5: ["parts", "bool", "one"],
+    6: ["forecast", "Intent", "maybe"],
+    7: ["hints", "bool", "one"],
   } },
   EstimateStreamResponse: { fields: {
     1: ["result", "Result", "maybe"],
@@ -496,6 +604,9 @@ export const schema: Schema = {
     1: ["omitHands", "bool", "one"],
     2: ["maps", "bool", "one"],
     3: ["surfaceImage", "bool", "one"],
+    4: ["parts", "bool", "one"],
+    5: ["forecastSteps", "uint32", "one"],
+    6: ["hints", "bool", "one"],
   } },
   SubscribeResponse: { fields: {
     1: ["result", "Result", "maybe"],
@@ -509,6 +620,7 @@ export const schema: Schema = {
     3: ["peaks", "Peak", "many"],
   } },
   WatchRequest: { fields: {
+    1: ["parts", "bool", "one"],
   } },
   WatchResponse: { fields: {
     1: ["result", "Result", "maybe"],

@@ -33,6 +33,15 @@ class Phase(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PHASE_DOWN: _ClassVar[Phase]
     PHASE_MOVE: _ClassVar[Phase]
     PHASE_UP: _ClassVar[Phase]
+
+class Action(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ACTION_UNSPECIFIED: _ClassVar[Action]
+    ACTION_TAP: _ClassVar[Action]
+    ACTION_PRESS: _ClassVar[Action]
+    ACTION_DRAG: _ClassVar[Action]
+    ACTION_TYPE: _ClassVar[Action]
+    ACTION_HOVER: _ClassVar[Action]
 PIXEL_FORMAT_UNSPECIFIED: PixelFormat
 PIXEL_FORMAT_RGB: PixelFormat
 PIXEL_FORMAT_BGR: PixelFormat
@@ -49,6 +58,12 @@ PHASE_UNSPECIFIED: Phase
 PHASE_DOWN: Phase
 PHASE_MOVE: Phase
 PHASE_UP: Phase
+ACTION_UNSPECIFIED: Action
+ACTION_TAP: Action
+ACTION_PRESS: Action
+ACTION_DRAG: Action
+ACTION_TYPE: Action
+ACTION_HOVER: Action
 
 class SharedMemory(_message.Message):
     __slots__ = ("process_id", "file_descriptor", "name")
@@ -198,8 +213,56 @@ class StageTimes(_message.Message):
     touches_ms: float
     def __init__(self, wait_ms: _Optional[float] = ..., hands_ms: _Optional[float] = ..., network_ms: _Optional[float] = ..., touches_ms: _Optional[float] = ...) -> None: ...
 
+class HandParts(_message.Message):
+    __slots__ = ("part_bins", "vertex_bins")
+    PART_BINS_FIELD_NUMBER: _ClassVar[int]
+    VERTEX_BINS_FIELD_NUMBER: _ClassVar[int]
+    part_bins: bytes
+    vertex_bins: bytes
+    def __init__(self, part_bins: _Optional[bytes] = ..., vertex_bins: _Optional[bytes] = ...) -> None: ...
+
+class Intent(_message.Message):
+    __slots__ = ("steps", "action", "target", "goal")
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    GOAL_FIELD_NUMBER: _ClassVar[int]
+    steps: int
+    action: Action
+    target: Point
+    goal: _containers.RepeatedCompositeFieldContainer[Point]
+    def __init__(self, steps: _Optional[int] = ..., action: _Optional[_Union[Action, str]] = ..., target: _Optional[_Union[Point, _Mapping]] = ..., goal: _Optional[_Iterable[_Union[Point, _Mapping]]] = ...) -> None: ...
+
+class Forecast(_message.Message):
+    __slots__ = ("landmarks", "contact")
+    LANDMARKS_FIELD_NUMBER: _ClassVar[int]
+    CONTACT_FIELD_NUMBER: _ClassVar[int]
+    landmarks: _containers.RepeatedScalarFieldContainer[float]
+    contact: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, landmarks: _Optional[_Iterable[float]] = ..., contact: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Hint(_message.Message):
+    __slots__ = ("hand_id", "finger", "probability", "in_ms", "x", "y", "x_mm", "y_mm")
+    HAND_ID_FIELD_NUMBER: _ClassVar[int]
+    FINGER_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITY_FIELD_NUMBER: _ClassVar[int]
+    IN_MS_FIELD_NUMBER: _ClassVar[int]
+    X_FIELD_NUMBER: _ClassVar[int]
+    Y_FIELD_NUMBER: _ClassVar[int]
+    X_MM_FIELD_NUMBER: _ClassVar[int]
+    Y_MM_FIELD_NUMBER: _ClassVar[int]
+    hand_id: int
+    finger: Finger
+    probability: float
+    in_ms: float
+    x: float
+    y: float
+    x_mm: float
+    y_mm: float
+    def __init__(self, hand_id: _Optional[int] = ..., finger: _Optional[_Union[Finger, str]] = ..., probability: _Optional[float] = ..., in_ms: _Optional[float] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., x_mm: _Optional[float] = ..., y_mm: _Optional[float] = ...) -> None: ...
+
 class Hand(_message.Message):
-    __slots__ = ("id", "side", "box", "landmarks", "pressure_map", "contact", "peaks")
+    __slots__ = ("id", "side", "box", "landmarks", "pressure_map", "contact", "peaks", "parts", "forecast")
     ID_FIELD_NUMBER: _ClassVar[int]
     SIDE_FIELD_NUMBER: _ClassVar[int]
     BOX_FIELD_NUMBER: _ClassVar[int]
@@ -207,6 +270,8 @@ class Hand(_message.Message):
     PRESSURE_MAP_FIELD_NUMBER: _ClassVar[int]
     CONTACT_FIELD_NUMBER: _ClassVar[int]
     PEAKS_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    FORECAST_FIELD_NUMBER: _ClassVar[int]
     id: int
     side: Side
     box: Box
@@ -214,10 +279,12 @@ class Hand(_message.Message):
     pressure_map: PressureMap
     contact: Contact
     peaks: _containers.RepeatedCompositeFieldContainer[Peak]
-    def __init__(self, id: _Optional[int] = ..., side: _Optional[_Union[Side, str]] = ..., box: _Optional[_Union[Box, _Mapping]] = ..., landmarks: _Optional[_Iterable[_Union[Point, _Mapping]]] = ..., pressure_map: _Optional[_Union[PressureMap, _Mapping]] = ..., contact: _Optional[_Union[Contact, _Mapping]] = ..., peaks: _Optional[_Iterable[_Union[Peak, _Mapping]]] = ...) -> None: ...
+    parts: HandParts
+    forecast: Forecast
+    def __init__(self, id: _Optional[int] = ..., side: _Optional[_Union[Side, str]] = ..., box: _Optional[_Union[Box, _Mapping]] = ..., landmarks: _Optional[_Iterable[_Union[Point, _Mapping]]] = ..., pressure_map: _Optional[_Union[PressureMap, _Mapping]] = ..., contact: _Optional[_Union[Contact, _Mapping]] = ..., peaks: _Optional[_Iterable[_Union[Peak, _Mapping]]] = ..., parts: _Optional[_Union[HandParts, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("frame_number", "capture_time_ns", "width", "height", "hands", "touches", "dropped_frames", "end_of_stream", "stage_times", "surface_image")
+    __slots__ = ("frame_number", "capture_time_ns", "width", "height", "hands", "touches", "dropped_frames", "end_of_stream", "stage_times", "surface_image", "hints")
     FRAME_NUMBER_FIELD_NUMBER: _ClassVar[int]
     CAPTURE_TIME_NS_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
@@ -228,6 +295,7 @@ class Result(_message.Message):
     END_OF_STREAM_FIELD_NUMBER: _ClassVar[int]
     STAGE_TIMES_FIELD_NUMBER: _ClassVar[int]
     SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    HINTS_FIELD_NUMBER: _ClassVar[int]
     frame_number: int
     capture_time_ns: int
     width: int
@@ -238,10 +306,11 @@ class Result(_message.Message):
     end_of_stream: bool
     stage_times: StageTimes
     surface_image: SurfaceImage
-    def __init__(self, frame_number: _Optional[int] = ..., capture_time_ns: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., hands: _Optional[_Iterable[_Union[Hand, _Mapping]]] = ..., touches: _Optional[_Iterable[_Union[Touch, _Mapping]]] = ..., dropped_frames: _Optional[int] = ..., end_of_stream: bool = ..., stage_times: _Optional[_Union[StageTimes, _Mapping]] = ..., surface_image: _Optional[_Union[SurfaceImage, _Mapping]] = ...) -> None: ...
+    hints: _containers.RepeatedCompositeFieldContainer[Hint]
+    def __init__(self, frame_number: _Optional[int] = ..., capture_time_ns: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., hands: _Optional[_Iterable[_Union[Hand, _Mapping]]] = ..., touches: _Optional[_Iterable[_Union[Touch, _Mapping]]] = ..., dropped_frames: _Optional[int] = ..., end_of_stream: bool = ..., stage_times: _Optional[_Union[StageTimes, _Mapping]] = ..., surface_image: _Optional[_Union[SurfaceImage, _Mapping]] = ..., hints: _Optional[_Iterable[_Union[Hint, _Mapping]]] = ...) -> None: ...
 
 class Info(_message.Message):
-    __slots__ = ("version", "backend", "precision", "device", "weights", "weights_sha256", "max_frame_pixels", "weights_notice", "source", "surface_width_mm", "surface_height_mm")
+    __slots__ = ("version", "backend", "precision", "device", "weights", "weights_sha256", "max_frame_pixels", "weights_notice", "source", "surface_width_mm", "surface_height_mm", "forecaster")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     BACKEND_FIELD_NUMBER: _ClassVar[int]
     PRECISION_FIELD_NUMBER: _ClassVar[int]
@@ -253,6 +322,7 @@ class Info(_message.Message):
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SURFACE_WIDTH_MM_FIELD_NUMBER: _ClassVar[int]
     SURFACE_HEIGHT_MM_FIELD_NUMBER: _ClassVar[int]
+    FORECASTER_FIELD_NUMBER: _ClassVar[int]
     version: str
     backend: str
     precision: str
@@ -264,7 +334,8 @@ class Info(_message.Message):
     source: str
     surface_width_mm: float
     surface_height_mm: float
-    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., device: _Optional[str] = ..., weights: _Optional[str] = ..., weights_sha256: _Optional[str] = ..., max_frame_pixels: _Optional[int] = ..., weights_notice: _Optional[str] = ..., source: _Optional[str] = ..., surface_width_mm: _Optional[float] = ..., surface_height_mm: _Optional[float] = ...) -> None: ...
+    forecaster: str
+    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., device: _Optional[str] = ..., weights: _Optional[str] = ..., weights_sha256: _Optional[str] = ..., max_frame_pixels: _Optional[int] = ..., weights_notice: _Optional[str] = ..., source: _Optional[str] = ..., surface_width_mm: _Optional[float] = ..., surface_height_mm: _Optional[float] = ..., forecaster: _Optional[str] = ...) -> None: ...
 
 class GetInfoRequest(_message.Message):
     __slots__ = ()
@@ -277,16 +348,18 @@ class GetInfoResponse(_message.Message):
     def __init__(self, info: _Optional[_Union[Info, _Mapping]] = ...) -> None: ...
 
 class EstimateRequest(_message.Message):
-    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface")
+    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface", "parts")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
     SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
     OMIT_SURFACE_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
     frame: Frame
     omit_maps: bool
     surface_image: bool
     omit_surface: bool
-    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ...) -> None: ...
+    parts: bool
+    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ..., parts: bool = ...) -> None: ...
 
 class EstimateResponse(_message.Message):
     __slots__ = ("result",)
@@ -295,16 +368,22 @@ class EstimateResponse(_message.Message):
     def __init__(self, result: _Optional[_Union[Result, _Mapping]] = ...) -> None: ...
 
 class EstimateStreamRequest(_message.Message):
-    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface")
+    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface", "parts", "forecast", "hints")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
     SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
     OMIT_SURFACE_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    FORECAST_FIELD_NUMBER: _ClassVar[int]
+    HINTS_FIELD_NUMBER: _ClassVar[int]
     frame: Frame
     omit_maps: bool
     surface_image: bool
     omit_surface: bool
-    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ...) -> None: ...
+    parts: bool
+    forecast: Intent
+    hints: bool
+    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ..., parts: bool = ..., forecast: _Optional[_Union[Intent, _Mapping]] = ..., hints: bool = ...) -> None: ...
 
 class EstimateStreamResponse(_message.Message):
     __slots__ = ("result",)
@@ -313,14 +392,20 @@ class EstimateStreamResponse(_message.Message):
     def __init__(self, result: _Optional[_Union[Result, _Mapping]] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
-    __slots__ = ("omit_hands", "maps", "surface_image")
+    __slots__ = ("omit_hands", "maps", "surface_image", "parts", "forecast_steps", "hints")
     OMIT_HANDS_FIELD_NUMBER: _ClassVar[int]
     MAPS_FIELD_NUMBER: _ClassVar[int]
     SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    FORECAST_STEPS_FIELD_NUMBER: _ClassVar[int]
+    HINTS_FIELD_NUMBER: _ClassVar[int]
     omit_hands: bool
     maps: bool
     surface_image: bool
-    def __init__(self, omit_hands: bool = ..., maps: bool = ..., surface_image: bool = ...) -> None: ...
+    parts: bool
+    forecast_steps: int
+    hints: bool
+    def __init__(self, omit_hands: bool = ..., maps: bool = ..., surface_image: bool = ..., parts: bool = ..., forecast_steps: _Optional[int] = ..., hints: bool = ...) -> None: ...
 
 class SubscribeResponse(_message.Message):
     __slots__ = ("result",)

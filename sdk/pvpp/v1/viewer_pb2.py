@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from pvpp.v1 import pressure_pb2 as pvpp_dot_v1_dot_pressure__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14pvpp/v1/viewer.proto\x12\x07pvpp.v1\x1a\x16pvpp/v1/pressure.proto\"\x0e\n\x0cWatchRequest\"A\n\rWatchResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\"\x8a\x01\n\x10\x43\x61librateRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x10\n\x08width_mm\x18\x02 \x01(\x01\x12\x11\n\theight_mm\x18\x03 \x01(\x01\x12\x11\n\tsquare_mm\x18\x04 \x01(\x01\x12\x1f\n\x07\x63orners\x18\x05 \x03(\x0b\x32\x0e.pvpp.v1.Point\"n\n\x11\x43\x61librateResponse\x12\x14\n\x0csurface_file\x18\x01 \x01(\t\x12\x15\n\x08\x65rror_mm\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x07\x63orners\x18\x03 \x03(\x0b\x32\x0e.pvpp.v1.PointB\x0b\n\t_error_mm\")\n\x11UseSurfaceRequest\x12\x14\n\x0csurface_file\x18\x01 \x01(\t\"#\n\x12UseSurfaceResponse\x12\r\n\x05saved\x18\x01 \x01(\x08\x32\xd4\x01\n\rViewerService\x12\x38\n\x05Watch\x12\x15.pvpp.v1.WatchRequest\x1a\x16.pvpp.v1.WatchResponse0\x01\x12\x42\n\tCalibrate\x12\x19.pvpp.v1.CalibrateRequest\x1a\x1a.pvpp.v1.CalibrateResponse\x12\x45\n\nUseSurface\x12\x1a.pvpp.v1.UseSurfaceRequest\x1a\x1b.pvpp.v1.UseSurfaceResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14pvpp/v1/viewer.proto\x12\x07pvpp.v1\x1a\x16pvpp/v1/pressure.proto\"\x1d\n\x0cWatchRequest\x12\r\n\x05parts\x18\x01 \x01(\x08\"A\n\rWatchResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\"\x8a\x01\n\x10\x43\x61librateRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x10\n\x08width_mm\x18\x02 \x01(\x01\x12\x11\n\theight_mm\x18\x03 \x01(\x01\x12\x11\n\tsquare_mm\x18\x04 \x01(\x01\x12\x1f\n\x07\x63orners\x18\x05 \x03(\x0b\x32\x0e.pvpp.v1.Point\"n\n\x11\x43\x61librateResponse\x12\x14\n\x0csurface_file\x18\x01 \x01(\t\x12\x15\n\x08\x65rror_mm\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x07\x63orners\x18\x03 \x03(\x0b\x32\x0e.pvpp.v1.PointB\x0b\n\t_error_mm\")\n\x11UseSurfaceRequest\x12\x14\n\x0csurface_file\x18\x01 \x01(\t\"#\n\x12UseSurfaceResponse\x12\r\n\x05saved\x18\x01 \x01(\x08\x32\xd4\x01\n\rViewerService\x12\x38\n\x05Watch\x12\x15.pvpp.v1.WatchRequest\x1a\x16.pvpp.v1.WatchResponse0\x01\x12\x42\n\tCalibrate\x12\x19.pvpp.v1.CalibrateRequest\x1a\x1a.pvpp.v1.CalibrateResponse\x12\x45\n\nUseSurface\x12\x1a.pvpp.v1.UseSurfaceRequest\x1a\x1b.pvpp.v1.UseSurfaceResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,17 +33,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pvpp.v1.viewer_pb2', _globa
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_WATCHREQUEST']._serialized_start=57
-  _globals['_WATCHREQUEST']._serialized_end=71
-  _globals['_WATCHRESPONSE']._serialized_start=73
-  _globals['_WATCHRESPONSE']._serialized_end=138
-  _globals['_CALIBRATEREQUEST']._serialized_start=141
-  _globals['_CALIBRATEREQUEST']._serialized_end=279
-  _globals['_CALIBRATERESPONSE']._serialized_start=281
-  _globals['_CALIBRATERESPONSE']._serialized_end=391
-  _globals['_USESURFACEREQUEST']._serialized_start=393
-  _globals['_USESURFACEREQUEST']._serialized_end=434
-  _globals['_USESURFACERESPONSE']._serialized_start=436
-  _globals['_USESURFACERESPONSE']._serialized_end=471
-  _globals['_VIEWERSERVICE']._serialized_start=474
-  _globals['_VIEWERSERVICE']._serialized_end=686
+  _globals['_WATCHREQUEST']._serialized_end=86
+  _globals['_WATCHRESPONSE']._serialized_start=88
+  _globals['_WATCHRESPONSE']._serialized_end=153
+  _globals['_CALIBRATEREQUEST']._serialized_start=156
+  _globals['_CALIBRATEREQUEST']._serialized_end=294
+  _globals['_CALIBRATERESPONSE']._serialized_start=296
+  _globals['_CALIBRATERESPONSE']._serialized_end=406
+  _globals['_USESURFACEREQUEST']._serialized_start=408
+  _globals['_USESURFACEREQUEST']._serialized_end=449
+  _globals['_USESURFACERESPONSE']._serialized_start=451
+  _globals['_USESURFACERESPONSE']._serialized_end=486
+  _globals['_VIEWERSERVICE']._serialized_start=489
+  _globals['_VIEWERSERVICE']._serialized_end=701
 # @@protoc_insertion_point(module_scope)

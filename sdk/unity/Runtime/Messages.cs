@@ -16,6 +16,9 @@ namespace Pvpp
     /// <summary>How far a touch has come.</summary>
     public enum Phase { Unspecified, Down, Move, Up }
 
+    /// <summary>What a hand is doing, as far as the caller knows.</summary>
+    public enum Action { Unspecified, Tap, Press, Drag, Type, Hover }
+
     /// <summary>Memory of a client on the server's own Linux machine: a memfd that is sealed against shrinking. A server that can't open it answers ABORTED.</summary>
     public sealed partial class SharedMemory : IMessage
     {
@@ -188,7 +191,7 @@ namespace Pvpp
             switch (field)
             {
                 case 1: RunBins = reader.Bytes(); break;
-                case 2: reader.Uint32s(RunLengths); break;
+                case 2: reader.Many(RunLengths, reader.Uint32); break;
                 default: reader.Skip(); break;
             }
         }
@@ -411,6 +414,138 @@ namespace Pvpp
         }
     }
 
+    /// <summary>Contact on the hand's own surface, as the bins of a PressureMap. 0 is "not touching", and 255 "unknown": the weights were never trained to see that part.</summary>
+    public sealed partial class HandParts : IMessage
+    {
+        /// <summary>16 bytes: the palm, and then each finger's base, middle and tip, thumb first.</summary>
+        public byte[] PartBins = new byte[0];
+        /// <summary>A byte for each vertex of the mesh, which the web port serves as /hand.json.</summary>
+        public byte[] VertexBins = new byte[0];
+
+        void IMessage.Write(WireWriter writer)
+        {
+            writer.Bytes(1, PartBins);
+            writer.Bytes(2, VertexBins);
+        }
+
+        void IMessage.Read(int field, WireReader reader)
+        {
+            switch (field)
+            {
+                case 1: PartBins = reader.Bytes(); break;
+                case 2: VertexBins = reader.Bytes(); break;
+                default: reader.Skip(); break;
+            }
+        }
+    }
+
+    /// <summary>Asks for forecasts, and says what is known of the future.</summary>
+    public sealed partial class Intent : IMessage
+    {
+        /// <summary>Of 1/30 s each: 16 or 30.</summary>
+        public uint Steps;
+        /// <summary>What the hands are doing.</summary>
+        public Action Action;
+        /// <summary>Where the next touch lands. It applies to the nearest hand.</summary>
+        public Point Target;
+        /// <summary>None, or 21 landmarks for the nearest hand to reach at the last step.</summary>
+        public List<Point> Goal = new List<Point>();
+
+        void IMessage.Write(WireWriter writer)
+        {
+            writer.Uint32(1, Steps);
+            writer.Uint32(2, (uint)Action);
+            if (Target != null) writer.Message(3, Target);
+            foreach (var item in Goal) writer.Message(4, item);
+        }
+
+        void IMessage.Read(int field, WireReader reader)
+        {
+            switch (field)
+            {
+                case 1: Steps = reader.Uint32(); break;
+                case 2: Action = (Action)reader.Uint32(); break;
+                case 3: Target = reader.Message<Point>(); break;
+                case 4: Goal.Add(reader.Message<Point>()); break;
+                default: reader.Skip(); break;
+            }
+        }
+    }
+
+    /// <summary>One hand's future, step after step.</summary>
+    public sealed partial class Forecast : IMessage
+    {
+        /// <summary>For each step, 21 landmarks' x and y, in frame pixels.</summary>
+        public List<float> Landmarks = new List<float>();
+        /// <summary>For each step, the chance that each of the 5 fingers is in contact, thumb first.</summary>
+        public List<float> Contact = new List<float>();
+
+        void IMessage.Write(WireWriter writer)
+        {
+            foreach (var item in Landmarks) writer.Float(1, item);
+            foreach (var item in Contact) writer.Float(2, item);
+        }
+
+        void IMessage.Read(int field, WireReader reader)
+        {
+            switch (field)
+            {
+                case 1: reader.Many(Landmarks, reader.Float); break;
+                case 2: reader.Many(Contact, reader.Float); break;
+                default: reader.Skip(); break;
+            }
+        }
+    }
+
+    /// <summary>A finger that is likely to land within 267 ms. It is no touch: it has no id, and may not come.</summary>
+    public sealed partial class Hint : IMessage
+    {
+        /// <summary>The id of its hand.</summary>
+        public uint HandId;
+        /// <summary>The finger.</summary>
+        public Finger Finger;
+        /// <summary>That it lands, from 0 to 1.</summary>
+        public double Probability;
+        /// <summary>From the frame's capture until it lands.</summary>
+        public double InMs;
+        /// <summary>Of the fingertip then, in frame pixels.</summary>
+        public double X;
+        /// <summary>Of the fingertip then, in frame pixels.</summary>
+        public double Y;
+        /// <summary>From the surface's left edge. This and the next are absent without a surface.</summary>
+        public double? XMm;
+        /// <summary>From the surface's top edge.</summary>
+        public double? YMm;
+
+        void IMessage.Write(WireWriter writer)
+        {
+            writer.Uint32(1, HandId);
+            writer.Uint32(2, (uint)Finger);
+            writer.Double(3, Probability);
+            writer.Double(4, InMs);
+            writer.Double(5, X);
+            writer.Double(6, Y);
+            if (XMm != null) writer.Double(7, XMm.Value);
+            if (YMm != null) writer.Double(8, YMm.Value);
+        }
+
+        void IMessage.Read(int field, WireReader reader)
+        {
+            switch (field)
+            {
+                case 1: HandId = reader.Uint32(); break;
+                case 2: Finger = (Finger)reader.Uint32(); break;
+                case 3: Probability = reader.Double(); break;
+                case 4: InMs = reader.Double(); break;
+                case 5: X = reader.Double(); break;
+                case 6: Y = reader.Double(); break;
+                case 7: XMm = reader.Double(); break;
+                case 8: YMm = reader.Double(); break;
+                default: reader.Skip(); break;
+            }
+        }
+    }
+
     /// <summary>One hand in one frame.</summary>
     public sealed partial class Hand : IMessage
     {
@@ -428,6 +563,10 @@ namespace Pvpp
         public Contact Contact;
         /// <summary>At most one for each finger, thumb first.</summary>
         public List<Peak> Peaks = new List<Peak>();
+        /// <summary>Present if the request asked for it.</summary>
+        public HandParts Parts;
+        /// <summary>Present if the request asked for it.</summary>
+        public Forecast Forecast;
 
         void IMessage.Write(WireWriter writer)
         {
@@ -438,6 +577,8 @@ namespace Pvpp
             if (PressureMap != null) writer.Message(5, PressureMap);
             if (Contact != null) writer.Message(6, Contact);
             foreach (var item in Peaks) writer.Message(7, item);
+            if (Parts != null) writer.Message(8, Parts);
+            if (Forecast != null) writer.Message(9, Forecast);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -451,6 +592,8 @@ namespace Pvpp
                 case 5: PressureMap = reader.Message<PressureMap>(); break;
                 case 6: Contact = reader.Message<Contact>(); break;
                 case 7: Peaks.Add(reader.Message<Peak>()); break;
+                case 8: Parts = reader.Message<HandParts>(); break;
+                case 9: Forecast = reader.Message<Forecast>(); break;
                 default: reader.Skip(); break;
             }
         }
@@ -479,6 +622,8 @@ namespace Pvpp
         public StageTimes StageTimes;
         /// <summary>Present if the request asked for it.</summary>
         public SurfaceImage SurfaceImage;
+        /// <summary>If the request asked for them: each finger that is newly seen to be about to land.</summary>
+        public List<Hint> Hints = new List<Hint>();
 
         void IMessage.Write(WireWriter writer)
         {
@@ -492,6 +637,7 @@ namespace Pvpp
             writer.Bool(8, EndOfStream);
             if (StageTimes != null) writer.Message(9, StageTimes);
             if (SurfaceImage != null) writer.Message(10, SurfaceImage);
+            foreach (var item in Hints) writer.Message(11, item);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -508,6 +654,7 @@ namespace Pvpp
                 case 8: EndOfStream = reader.Bool(); break;
                 case 9: StageTimes = reader.Message<StageTimes>(); break;
                 case 10: SurfaceImage = reader.Message<SurfaceImage>(); break;
+                case 11: Hints.Add(reader.Message<Hint>()); break;
                 default: reader.Skip(); break;
             }
         }
@@ -538,6 +685,8 @@ namespace Pvpp
         public double? SurfaceWidthMm;
         /// <summary>Absent without a surface.</summary>
         public double? SurfaceHeightMm;
+        /// <summary>"demo", or its file's name. Without one, asking for forecasts or hints is UNIMPLEMENTED.</summary>
+        public string Forecaster;
 
         void IMessage.Write(WireWriter writer)
         {
@@ -552,6 +701,7 @@ namespace Pvpp
             if (Source != null) writer.String(9, Source);
             if (SurfaceWidthMm != null) writer.Double(10, SurfaceWidthMm.Value);
             if (SurfaceHeightMm != null) writer.Double(11, SurfaceHeightMm.Value);
+            if (Forecaster != null) writer.String(12, Forecaster);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -569,6 +719,7 @@ namespace Pvpp
                 case 9: Source = reader.String(); break;
                 case 10: SurfaceWidthMm = reader.Double(); break;
                 case 11: SurfaceHeightMm = reader.Double(); break;
+                case 12: Forecaster = reader.String(); break;
                 default: reader.Skip(); break;
             }
         }
@@ -623,6 +774,8 @@ namespace Pvpp
         public bool SurfaceImage;
         /// <summary>Ignores the server's surface, for a frame from another camera.</summary>
         public bool OmitSurface;
+        /// <summary>Adds each hand's parts.</summary>
+        public bool Parts;
 
         void IMessage.Write(WireWriter writer)
         {
@@ -630,6 +783,7 @@ namespace Pvpp
             writer.Bool(2, OmitMaps);
             writer.Bool(3, SurfaceImage);
             writer.Bool(4, OmitSurface);
+            writer.Bool(5, Parts);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -640,6 +794,7 @@ namespace Pvpp
                 case 2: OmitMaps = reader.Bool(); break;
                 case 3: SurfaceImage = reader.Bool(); break;
                 case 4: OmitSurface = reader.Bool(); break;
+                case 5: Parts = reader.Bool(); break;
                 default: reader.Skip(); break;
             }
         }
@@ -677,6 +832,12 @@ namespace Pvpp
         public bool SurfaceImage;
         /// <summary>Ignores the server's surface, for frames from another camera. The first frame's value holds.</summary>
         public bool OmitSurface;
+        /// <summary>Adds each hand's parts.</summary>
+        public bool Parts;
+        /// <summary>Adds each hand's forecast.</summary>
+        public Intent Forecast;
+        /// <summary>Adds hints.</summary>
+        public bool Hints;
 
         void IMessage.Write(WireWriter writer)
         {
@@ -684,6 +845,9 @@ namespace Pvpp
             writer.Bool(2, OmitMaps);
             writer.Bool(3, SurfaceImage);
             writer.Bool(4, OmitSurface);
+            writer.Bool(5, Parts);
+            if (Forecast != null) writer.Message(6, Forecast);
+            writer.Bool(7, Hints);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -694,6 +858,9 @@ namespace Pvpp
                 case 2: OmitMaps = reader.Bool(); break;
                 case 3: SurfaceImage = reader.Bool(); break;
                 case 4: OmitSurface = reader.Bool(); break;
+                case 5: Parts = reader.Bool(); break;
+                case 6: Forecast = reader.Message<Intent>(); break;
+                case 7: Hints = reader.Bool(); break;
                 default: reader.Skip(); break;
             }
         }
@@ -729,12 +896,21 @@ namespace Pvpp
         public bool Maps;
         /// <summary>Adds the top-down image. The server needs a surface for it.</summary>
         public bool SurfaceImage;
+        /// <summary>Adds each hand's parts.</summary>
+        public bool Parts;
+        /// <summary>Adds each hand's forecast, of 16 or 30 steps.</summary>
+        public uint ForecastSteps;
+        /// <summary>Adds hints.</summary>
+        public bool Hints;
 
         void IMessage.Write(WireWriter writer)
         {
             writer.Bool(1, OmitHands);
             writer.Bool(2, Maps);
             writer.Bool(3, SurfaceImage);
+            writer.Bool(4, Parts);
+            writer.Uint32(5, ForecastSteps);
+            writer.Bool(6, Hints);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -744,6 +920,9 @@ namespace Pvpp
                 case 1: OmitHands = reader.Bool(); break;
                 case 2: Maps = reader.Bool(); break;
                 case 3: SurfaceImage = reader.Bool(); break;
+                case 4: Parts = reader.Bool(); break;
+                case 5: ForecastSteps = reader.Uint32(); break;
+                case 6: Hints = reader.Bool(); break;
                 default: reader.Skip(); break;
             }
         }

@@ -52,6 +52,9 @@ namespace Pvpp
         public Subscription Subscribe(bool hands = true, bool maps = false) =>
             new Subscription(this, new SubscribeRequest { OmitHands = !hands, Maps = maps });
 
+        /// <summary>The same, with any of the request's options, such as Hints.</summary>
+        public Subscription Subscribe(SubscribeRequest request) => new Subscription(this, request);
+
         internal SocketCall Open(string method) =>
             new SocketCall(new Uri($"{root}/pvpp.v1.PressureService/{method}"), token);
     }

@@ -10,6 +10,10 @@ namespace Pvpp
         public string url = "http://127.0.0.1:8080";
         [Tooltip("Adds the hands' pressure maps to results.")]
         public bool maps;
+        [Tooltip("Adds which parts of each hand touch.")]
+        public bool parts;
+        [Tooltip("Adds fingers that are about to land.")]
+        public bool hints;
         /// <summary>Set it before enabling. It isn't saved with the scene, since a build can be read.</summary>
         [NonSerialized] public string Token = Environment.GetEnvironmentVariable("PVPP_TOKEN");
 
@@ -33,7 +37,7 @@ namespace Pvpp
 
         void OnEnable()
         {
-            subscription = new PressureClient(url, Token).Subscribe(maps: maps);
+            subscription = new PressureClient(url, Token).Subscribe(new SubscribeRequest { Maps = maps, Parts = parts, Hints = hints });
             subscription.Connected += info => { Info = info; lastWarning = null; };
             subscription.Received += result => { last = result; Received?.Invoke(result); };
             subscription.Touched += touch => Touched?.Invoke(touch);

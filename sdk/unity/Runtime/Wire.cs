@@ -90,10 +90,10 @@ namespace Pvpp
             return message;
         }
 
-        public void Uint32s(List<uint> into)
+        public void Many<T>(List<T> into, Func<T> read)
         {
             int length = type == WireType.Sized ? Length() : 1;
-            for (int stop = offset + length; offset < stop; ) into.Add(Uint32());
+            for (int stop = offset + length; offset < stop; ) into.Add(read());
         }
 
         /// <summary>Passes over a field that a newer server added.</summary>

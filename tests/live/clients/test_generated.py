@@ -48,6 +48,7 @@ def test_typescripts_codec_keeps_every_value_and_skips_a_newer_servers_fields(
     result = wire.encode_result(python_results[-2])
     result.capture_time_ns, result.frame_number = -(2**61) - 1, 2**52 + 1
     result.surface_image.pressure_map.CopyFrom(wire.encode_map(np.zeros(2**20, np.uint8)))
+    result.hands[0].forecast.landmarks.extend([0.5, -2, 1e9])
     newer = b"\xf8\x07\x96\x01" + b"\xfa\x07\x02hi" + b"\xfd\x07four"  # Field 127, in three kinds.
     line = [program("node"), "--input-type=module", "-e", ROUND_TRIP]
     back = subprocess.check_output(line, input=result.SerializeToString() + newer, cwd=js_package)

@@ -100,6 +100,22 @@ def test_the_live_view_outlasts_its_server_and_fits_a_narrow_window(
         expect(page.locator("#stage")).to_be_in_viewport(ratio=1)
 
 
+def test_the_3d_hand_shows_the_press_on_a_fingertip(page, demo, held, server):
+    coloured_rows = """() => {
+      const canvas = document.querySelector("#right figure canvas");
+      const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+      const isColoured = (pixel) => data[4 * pixel] > data[4 * pixel + 1] + 25;
+      const pixels = [...Array(data.length / 4).keys()].filter(isColoured);
+      return pixels.length > 20 && pixels.at(-1) / canvas.width / canvas.height;
+    }"""
+    url = server.serve_web("127.0.0.1:0")
+    server.start(demo, open_source(held))
+    page.goto(url)
+    page.get_by_role("button", name="3D hands").click()
+    eventually(lambda: page.evaluate(coloured_rows))
+    assert page.evaluate(coloured_rows) < 0.3
+
+
 def test_with_tls_and_a_token_the_browsers_own_camera_gives_touches(page, demo, secrets):
     with Server(
         "127.0.0.1:0", Security(secrets / "cert.pem", secrets / "key.pem", TOKEN)

@@ -3,6 +3,7 @@
 from pvpp_runtime.commands.terminal import run_command
 from pvpp_train.commands.distill import distill
 from pvpp_train.commands.fit import fit
+from pvpp_train.commands.forecast import forecast
 from pvpp_train.commands.record import record
 from pvpp_train.commands.simulate import simulate
 
@@ -17,4 +18,4 @@ Examples:
 
 
 def main() -> None:
-    run_command(record, fit, distill, simulate, about=_ABOUT)
+    run_command(record, fit, distill, forecast, simulate, about=_ABOUT)

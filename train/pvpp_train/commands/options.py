@@ -23,8 +23,8 @@ CropsOption = Annotated[
 SeedOption = Annotated[int, Option(min=0, max=2**32, help="The same seed gives the same result.")]
 
 
-def check_output(path: Path, *, overwrite: bool) -> None:
-    if path.suffix != ".safetensors" or path.is_dir():
-        raise PvppError(f"-o must name a file that ends in .safetensors, not {path}.")
+def check_output(path: Path, *, overwrite: bool, suffix: str = ".safetensors") -> None:
+    if path.suffix != suffix or path.is_dir():
+        raise PvppError(f"-o must name a file that ends in {suffix}, not {path}.")
     if path.exists() and not overwrite:
         raise PvppError(f"{path} exists. Choose another name with -o, or pass --overwrite.")

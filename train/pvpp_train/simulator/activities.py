@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pvpp_bench.dataset.actions import HIGH_FORCE_N, LOW_FORCE_N
-from pvpp_train.simulator.glb import Array
+from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.motion import MIN_GAP_SECONDS, Posture, Stroke
 from pvpp_train.simulator.posing import rotation

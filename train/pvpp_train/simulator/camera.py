@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from pvpp_train.simulator.glb import Array
+from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.posing import rotation
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvpp_bench.dataset.force import CELL_MM
-from pvpp_train.simulator.glb import Array
+from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.posing import PosedHand
 

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.camera import Camera
-from pvpp_train.simulator.glb import Array
 from pvpp_train.simulator.mesh import hand_mesh
 
 GAMMA = 2.2

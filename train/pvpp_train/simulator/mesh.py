@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pvpp_train.simulator.glb import Array, Indices, SkinnedMesh, read_hand
+from pvpp_runtime.parts.glb import CHAINS, Array, Indices, SkinnedMesh, read_hand
 
-CHAINS = np.array([[1, 2, 3, 4], *([k, k + 1, k + 2, k + 3] for k in (6, 11, 16, 21))])
-"""The joints of each finger, thumb first, from the knuckle to the tip."""
 FOREARM = 25
 """One more joint than the file has, at the wrist."""
 

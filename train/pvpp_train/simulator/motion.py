@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from pvpp_train.simulator.glb import Array
+from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.posing import Pose, PosedHand, Rig, rotation
 
 MIN_GAP_SECONDS = 0.14

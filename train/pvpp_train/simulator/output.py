@@ -7,11 +7,11 @@ import multiprocessing
 import os
 import shutil
 import signal
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -27,6 +27,8 @@ from pvpp_train.simulator.render import film
 from pvpp_train.simulator.scene import Plan, Scene, make_scene
 from pvpp_train.writer import RecordingWriter
 
+_Made = TypeVar("_Made")
+
 _SETTINGS_NAME = "simulation.json"
 
 
@@ -40,12 +42,19 @@ def write_scenes(folder: Path, plan: Plan, count: int, fps: float) -> None:
             f"{folder} holds other files, or scenes with other settings. Name a new folder."
         )
     missing = [number for number in range(count) if not _scene_folder(folder, number).exists()]
-    cores = max(min(os.cpu_count() or 1, len(missing)), 1)
+    written = on_every_core(_write_numbered, [(folder, plan, fps, number) for number in missing])
+    for _ in track(written, "Drawing scenes", len(missing)):
+        pass
+
+
+def on_every_core(
+    function: Callable[..., _Made], calls: Sequence[tuple[Any, ...]]
+) -> Iterator[_Made]:
+    """Yield what `function` returns for each of the arguments in `calls`, in order."""
+    cores = max(min(os.cpu_count() or 1, len(calls)), 1)
     pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), _prepare_process)
     try:
-        written = pool.map(partial(_write_numbered, folder, plan, fps), missing)
-        for _ in track(written, "Drawing scenes", len(missing)):
-            pass
+        yield from pool.map(function, *zip(*calls, strict=True))
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -12,11 +12,10 @@ import numpy as np
 from scipy import sparse
 
 from pvpp import Side
-from pvpp_train.simulator.glb import Array, Indices
-from pvpp_train.simulator.mesh import CHAINS, FOREARM, hand_mesh, unit
+from pvpp_runtime.parts.glb import CHAINS, LANDMARK_JOINTS, Array, Indices
+from pvpp_train.simulator.mesh import FOREARM, hand_mesh, unit
 
 _UP = np.array([0.0, 0, 1])
-_LANDMARKS = [0, *CHAINS.ravel()]
 _READY_HEIGHT_MM = 7
 _PALM_CLEARANCE_MM = 6
 
@@ -107,7 +106,7 @@ class Rig:
                 for part, target, reach in zip(self._outer, targets, self._reaches(), strict=True)
             ]
         )
-        landmarks = joints[_LANDMARKS]
+        landmarks = joints[LANDMARK_JOINTS]
         headings = unit(joints[CHAINS[:, 3]] - joints[CHAINS[:, 2]])
         mirror = np.array([1 if self.side == "right" else -1, 1, 1], np.float32)
         vertices, landmarks, pads, headings = (

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pvpp_train.simulator.glb import Array, Indices
+from pvpp_runtime.parts.glb import Array, Indices
 
 
 @dataclass(frozen=True, eq=False)

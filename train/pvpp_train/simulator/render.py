@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator import skin
-from pvpp_train.simulator.glb import Array
 from pvpp_train.simulator.lighting import GAMMA, surface_light
 from pvpp_train.simulator.mesh import hand_mesh
 from pvpp_train.simulator.posing import PosedHand

@@ -14,11 +14,11 @@ from pvpp import Side
 from pvpp.results import FINGERS
 from pvpp_bench.dataset.actions import PRESSING
 from pvpp_runtime.hands.landmarks import FINGERTIPS
+from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator import activities
 from pvpp_train.simulator.activities import Activity
 from pvpp_train.simulator.camera import Camera, random_camera
 from pvpp_train.simulator.contact import SURFACE_MM
-from pvpp_train.simulator.glb import Array
 from pvpp_train.simulator.lighting import Lighting, random_lighting
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.motion import Motion, Stroke

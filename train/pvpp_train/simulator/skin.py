@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from pvpp_train.simulator.glb import Array
+from pvpp_runtime.parts.glb import CHAINS, Array
 from pvpp_train.simulator.lighting import GAMMA, Lighting
-from pvpp_train.simulator.mesh import CHAINS, HandMesh, hand_mesh, unit, vertex_normals
+from pvpp_train.simulator.mesh import HandMesh, hand_mesh, unit, vertex_normals
 from pvpp_train.simulator.posing import PosedHand, squeeze
 
 SKIN_TONES = 6

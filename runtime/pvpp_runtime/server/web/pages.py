@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from pvpp_runtime.parts import hand_model
 from pvpp_runtime.surface.board import board_page
 
 _STATIC = Path(__file__).with_name("static")
@@ -27,6 +28,11 @@ def page_routes(apps: Path | None) -> list[web.RouteDef]:
         page = await asyncio.to_thread(_board, paper, "pdf")
         return web.Response(body=page, content_type="application/pdf")
 
+    async def mesh(_: web.Request) -> web.StreamResponse:
+        model = await asyncio.to_thread(hand_model)
+        arrays = {"vertices": model.vertices.round(2), "faces": model.faces, "parts": model.part}
+        return web.json_response({name: array.tolist() for name, array in arrays.items()})
+
     async def app(request: web.Request) -> web.StreamResponse:
         if not apps:
             raise web.HTTPNotFound(text="Start pvpp-serve with --apps FOLDER.")
@@ -38,6 +44,7 @@ def page_routes(apps: Path | None) -> list[web.RouteDef]:
     return [
         web.get("/", viewer),
         web.get("/board-{paper:a4|letter}.pdf", board),
+        web.get("/hand.json", mesh),
         web.get("/apps/{name:.*}", app),
         web.get(r"/{name:\w+\.(?:js|css)}", viewer),
     ]

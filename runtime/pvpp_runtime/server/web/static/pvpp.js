@@ -57,7 +57,9 @@ function decode(schema2, type, bytes) {
     const [name, kind, rule] = field;
     if (rule !== "many") message[name] = convert(schema2, kind, raw);
     else if (wire !== SIZED || schema2[kind]?.fields) message[name].push(convert(schema2, kind, raw));
-    else for (const packed = new Reader(raw); !packed.done; ) message[name].push(Number(packed.varint()));
+    else for (const packed = new Reader(raw); !packed.done; ) {
+      message[name].push(convert(schema2, kind, packed.value(kind === "float" ? FIXED32 : VARINT)));
+    }
   }
   return message;
 }
@@ -162,7 +164,7 @@ function finalUps(last) {
   if (!last || !open2.length) return [];
   const { frameNumber, captureTimeNs, width, height } = last;
   const touches = open2.map((touch) => ({ ...touch, phase: "up" }));
-  return [{ frameNumber, captureTimeNs, width, height, hands: [], touches, droppedFrames: 0, endOfStream: true }];
+  return [{ frameNumber, captureTimeNs, width, height, hands: [], hints: [], touches, droppedFrames: 0, endOfStream: true }];
 }
 
 // src/messages.ts
@@ -171,6 +173,7 @@ var schema = {
   Side: { values: ["unspecified", "left", "right"] },
   Finger: { values: ["unspecified", "thumb", "index", "middle", "ring", "pinky"] },
   Phase: { values: ["unspecified", "down", "move", "up"] },
+  Action: { values: ["unspecified", "tap", "press", "drag", "type", "hover"] },
   SharedMemory: { fields: {
     1: ["processId", "uint32", "one"],
     2: ["fileDescriptor", "uint32", "one"],
@@ -245,6 +248,30 @@ var schema = {
     3: ["networkMs", "double", "one"],
     4: ["touchesMs", "double", "one"]
   } },
+  HandParts: { fields: {
+    1: ["partBins", "bytes", "one"],
+    2: ["vertexBins", "bytes", "one"]
+  } },
+  Intent: { fields: {
+    1: ["steps", "uint32", "one"],
+    2: ["action", "Action", "one"],
+    3: ["target", "Point", "maybe"],
+    4: ["goal", "Point", "many"]
+  } },
+  Forecast: { fields: {
+    1: ["landmarks", "float", "many"],
+    2: ["contact", "float", "many"]
+  } },
+  Hint: { fields: {
+    1: ["handId", "uint32", "one"],
+    2: ["finger", "Finger", "one"],
+    3: ["probability", "double", "one"],
+    4: ["inMs", "double", "one"],
+    5: ["x", "double", "one"],
+    6: ["y", "double", "one"],
+    7: ["xMm", "double", "maybe"],
+    8: ["yMm", "double", "maybe"]
+  } },
   Hand: { fields: {
     1: ["id", "uint32", "one"],
     2: ["side", "Side", "one"],
@@ -252,7 +279,9 @@ var schema = {
     4: ["landmarks", "Point", "many"],
     5: ["pressureMap", "PressureMap", "maybe"],
     6: ["contact", "Contact", "maybe"],
-    7: ["peaks", "Peak", "many"]
+    7: ["peaks", "Peak", "many"],
+    8: ["parts", "HandParts", "maybe"],
+    9: ["forecast", "Forecast", "maybe"]
   } },
   Result: { fields: {
     1: ["frameNumber", "uint64", "one"],
@@ -264,7 +293,8 @@ var schema = {
     7: ["droppedFrames", "uint64", "one"],
     8: ["endOfStream", "bool", "one"],
     9: ["stageTimes", "StageTimes", "maybe"],
-    10: ["surfaceImage", "SurfaceImage", "maybe"]
+    10: ["surfaceImage", "SurfaceImage", "maybe"],
+    11: ["hints", "Hint", "many"]
   } },
   Info: { fields: {
     1: ["version", "string", "one"],
@@ -277,7 +307,8 @@ var schema = {
     8: ["weightsNotice", "string", "one"],
     9: ["source", "string", "maybe"],
     10: ["surfaceWidthMm", "double", "maybe"],
-    11: ["surfaceHeightMm", "double", "maybe"]
+    11: ["surfaceHeightMm", "double", "maybe"],
+    12: ["forecaster", "string", "maybe"]
   } },
   GetInfoRequest: { fields: {} },
   GetInfoResponse: { fields: {
@@ -287,7 +318,8 @@ var schema = {
     1: ["frame", "Frame", "maybe"],
     2: ["omitMaps", "bool", "one"],
     3: ["surfaceImage", "bool", "one"],
-    4: ["omitSurface", "bool", "one"]
+    4: ["omitSurface", "bool", "one"],
+    5: ["parts", "bool", "one"]
   } },
   EstimateResponse: { fields: {
     1: ["result", "Result", "maybe"]
@@ -296,7 +328,10 @@ var schema = {
     1: ["frame", "Frame", "maybe"],
     2: ["omitMaps", "bool", "one"],
     3: ["surfaceImage", "bool", "one"],
-    4: ["omitSurface", "bool", "one"]
+    4: ["omitSurface", "bool", "one"],
+    5: ["parts", "bool", "one"],
+    6: ["forecast", "Intent", "maybe"],
+    7: ["hints", "bool", "one"]
   } },
   EstimateStreamResponse: { fields: {
     1: ["result", "Result", "maybe"]
@@ -304,7 +339,10 @@ var schema = {
   SubscribeRequest: { fields: {
     1: ["omitHands", "bool", "one"],
     2: ["maps", "bool", "one"],
-    3: ["surfaceImage", "bool", "one"]
+    3: ["surfaceImage", "bool", "one"],
+    4: ["parts", "bool", "one"],
+    5: ["forecastSteps", "uint32", "one"],
+    6: ["hints", "bool", "one"]
   } },
   SubscribeResponse: { fields: {
     1: ["result", "Result", "maybe"]
@@ -317,7 +355,9 @@ var schema = {
     2: ["contact", "Contact", "maybe"],
     3: ["peaks", "Peak", "many"]
   } },
-  WatchRequest: { fields: {} },
+  WatchRequest: { fields: {
+    1: ["parts", "bool", "one"]
+  } },
   WatchResponse: { fields: {
     1: ["result", "Result", "maybe"],
     2: ["picture", "bytes", "one"]
@@ -449,7 +489,7 @@ var Client = class {
    * the server goes away, a result lifts the open touches, and results go on when it is back.
    */
   async *subscribe(options = {}) {
-    const request = { omitHands: options.hands === false, maps: options.maps, surfaceImage: options.surfaceImage };
+    const request = { ...options, omitHands: options.hands === false };
     for await (const { result } of this.follow(PressureService.subscribe, request, options)) yield result;
   }
   /** Ends every call. */
@@ -535,8 +575,9 @@ var Client = class {
     };
   }
 };
-function requestFor(frame, { maps, surfaceImage, surface }) {
-  return { frame, omitMaps: maps === false, surfaceImage, omitSurface: surface === false };
+function requestFor(frame, { maps, surface, forecast, ...others }) {
+  const intent = forecast && { steps: 16, ...forecast };
+  return { ...others, frame, forecast: intent, omitMaps: maps === false, omitSurface: surface === false };
 }
 
 // src/values.ts

@@ -80,135 +80,6 @@ var Calibration = class {
   }
 };
 
-// ../../runtime/viewer/readings.ts
-var FINGERS = ["thumb", "index", "middle", "ring", "pinky"];
-var HISTORY_MS = 6e3;
-var RATE_MS = 1e3;
-var HandCard = class {
-  constructor(side) {
-    this.side = side;
-    this.card.id = side;
-    this.card.querySelector("h2").textContent = side === "left" ? "Left hand" : "Right hand";
-    this.update(void 0, 0);
-  }
-  side;
-  card = byId("hands").appendChild(fromTemplate("hand"));
-  rows = [...FINGERS, "high force"].map((name) => {
-    const row = this.card.querySelector(".fingers").appendChild(fromTemplate("finger"));
-    row.querySelector("span").textContent = name;
-    return row;
-  });
-  history = [];
-  unit = "kPa";
-  update(hand, now) {
-    const unit = hand?.peaks.length ? hand.peaks[0].forceN === void 0 ? "kPa" : "N" : this.unit;
-    const peaks = FINGERS.map((finger) => hand?.peaks.find((peak) => peak.finger === finger));
-    const amounts = peaks.map((peak) => peak?.forceN ?? peak?.pressureKpa ?? 0);
-    this.history = [...this.history.filter(({ at }) => at > now - HISTORY_MS && unit === this.unit), { at: now, amounts }];
-    this.unit = unit;
-    const top = Math.max(unit === "N" ? 5 : 24, ...this.history.map((moment) => Math.max(...moment.amounts)));
-    const chances = [...FINGERS, "highForce"].map((label) => hand?.contact?.[label] ?? 0);
-    this.card.classList.toggle("away", !hand);
-    this.rows.forEach((row, index) => {
-      row.classList.toggle("down", Boolean(peaks[index]));
-      row.querySelector("meter").value = chances[index];
-      row.querySelector("output").value = peaks[index] ? `${amounts[index].toFixed(unit === "N" ? 1 : 0)} ${unit}` : "";
-      if (index < FINGERS.length) this.plot(row.querySelector("canvas"), index, top, now);
-    });
-  }
-  plot(canvas, finger, top, now) {
-    const [pen, { width, height }] = [canvas.getContext("2d"), canvas];
-    const across = (at) => width * (1 - (now - at) / HISTORY_MS);
-    pen.clearRect(0, 0, width, height);
-    Object.assign(pen, { fillStyle: "#2a2f3d" }).fillRect(0, height - 3, width, 2);
-    pen.beginPath();
-    this.history.forEach(({ at, amounts }) => pen.lineTo(across(at), height - 2 - (height - 4) * amounts[finger] / top));
-    Object.assign(pen, { strokeStyle: "#fca636", lineWidth: 2.5, lineJoin: "round" }).stroke();
-    pen.lineTo(width, height);
-    pen.lineTo(across(this.history[0].at), height);
-    Object.assign(pen, { fillStyle: "#fca63640" }).fill();
-  }
-};
-var Readings = class {
-  cards = [new HandCard("left"), new HandCard("right")];
-  recent = [];
-  update({ result, latency }) {
-    const now = performance.now();
-    this.showHands(result, now);
-    byId("touches").textContent = String(result.touches.filter(({ phase }) => phase !== "up").length);
-    if (!latency) return;
-    this.recent = [...this.recent.filter(({ at }) => at > now - RATE_MS), { at: now, ms: latency.ms }];
-    const count = this.recent.length;
-    byId("fps").textContent = count > 1 ? (1e3 * (count - 1) / (now - this.recent[0].at)).toFixed(0) : "\u2013";
-    byId("latency").textContent = `${(this.recent.reduce((sum, { ms }) => sum + ms, 0) / count).toFixed(0)} ms`;
-    byId("latency-of").textContent = latency.of;
-  }
-  /** Says that nothing is being measured. */
-  pause() {
-    this.recent = [];
-    byId("fps").textContent = byId("latency").textContent = "\u2013";
-  }
-  showHands({ hands }, now) {
-    for (const card of this.cards) card.update(hands.find(({ side }) => side === card.side), now);
-  }
-};
-
-// ../../runtime/viewer/sources.ts
-import { PvppError, ViewerService as ViewerService2 } from "./pvpp.js";
-async function* serverCamera(server2, options) {
-  for await (const { result, picture } of server2.follow(ViewerService2.watch, {}, options)) {
-    const times = result.stageTimes;
-    yield {
-      result,
-      picture: picture?.length ? await createImageBitmap(new Blob([picture.slice()])) : void 0,
-      latency: times && { ms: Object.values(times).reduce((sum, ms) => sum + ms), of: "capture to result" }
-    };
-  }
-}
-async function* browserCamera(server2, surface, signal) {
-  if (!navigator.mediaDevices) throw new Error("A browser lends its camera only to https or to localhost.");
-  const media = await navigator.mediaDevices.getUserMedia({ video: { width: 1280, height: 720 } });
-  const video = Object.assign(document.createElement("video"), { srcObject: media, muted: true, playsInline: true });
-  let sent = { at: 0, picture: void 0, encoded: new Uint8Array() };
-  async function* frames() {
-    const canvas = new OffscreenCanvas(1, 1);
-    const stopped = new Promise((resolve) => {
-      signal.addEventListener("abort", resolve);
-      media.getVideoTracks()[0].addEventListener("ended", resolve);
-    });
-    while (!signal.aborted) {
-      await Promise.race([stopped, new Promise((resolve) => video.requestVideoFrameCallback(resolve))]);
-      if (!media.active) throw new Error("The camera is gone.");
-      const [at, picture] = [performance.now(), await createImageBitmap(video)];
-      Object.assign(canvas, { width: picture.width, height: picture.height });
-      canvas.getContext("2d").drawImage(picture, 0, 0);
-      const jpeg = await canvas.convertToBlob({ type: "image/jpeg", quality: 0.9 });
-      sent = { at, picture, encoded: new Uint8Array(await jpeg.arrayBuffer()) };
-      yield { encoded: sent.encoded, captureTimeNs: BigInt(Math.round(at * 1e6)) };
-    }
-  }
-  try {
-    await video.play();
-    for await (const result of server2.stream(frames(), { surface, signal })) {
-      const latency = { ms: performance.now() - sent.at, of: "round trip" };
-      yield result.endOfStream ? { result } : { result, picture: sent.picture, encoded: sent.encoded, latency };
-    }
-  } finally {
-    media.getTracks().forEach((track) => track.stop());
-  }
-}
-var MAX_FILE_BYTES = 2 ** 27;
-async function* droppedPicture(server2, file2, signal) {
-  if (file2.size > MAX_FILE_BYTES) throw new PvppError("INVALID_ARGUMENT", "The picture is over the limit of 128 MiB.");
-  const [encoded2, at] = [new Uint8Array(await file2.arrayBuffer()), performance.now()];
-  const result = await server2.estimate({ encoded: encoded2 }, { surface: false, signal });
-  const latency = { ms: performance.now() - at, of: "round trip" };
-  const picture = await createImageBitmap(file2).catch(() => {
-    throw new Error("This browser can't show that kind of picture. Save it as a JPEG or a PNG.");
-  });
-  yield { result, encoded: encoded2, latency, picture };
-}
-
 // ../../runtime/viewer/stage.ts
 import { BIN_KPA, bins, MAP_SIZE } from "./pvpp.js";
 var BIN_COLOURS = ["#000000", "#4c02a1", "#7e03a8", "#aa2395", "#cc4778", "#e66c5c", "#f89540", "#fdc527", "#f0f921"];
@@ -311,6 +182,200 @@ var Stage = class {
   }
 };
 
+// ../../runtime/viewer/solid-hand.ts
+var UNKNOWN = 255;
+var [SKIN, DARK] = ["#d8dce8", "#596075"];
+var HALF_LENGTH_MM = 88;
+var mesh;
+var SolidHand = class {
+  constructor(canvas, side) {
+    this.canvas = canvas;
+    this.side = side;
+    canvas.onpointermove = ({ buttons, movementX }) => {
+      if (buttons) this.turn += movementX / 60;
+      this.show(this.parts);
+    };
+    new ResizeObserver(() => this.show(this.parts)).observe(canvas);
+  }
+  canvas;
+  side;
+  parts;
+  turn = 0.35;
+  drawn = "";
+  show(parts) {
+    this.parts = parts;
+    const view = `${this.turn} ${parts?.vertexBins}`;
+    if (!this.canvas.clientWidth || view === this.drawn) return;
+    this.drawn = view;
+    mesh ??= fetch("hand.json").then((response) => response.json());
+    mesh.then((loaded) => this.draw(loaded.vertices, loaded.faces), () => (mesh = void 0, this.drawn = ""));
+  }
+  /** Paints the faces from the back to the front. */
+  draw(vertices, faces) {
+    const [pen, { width, height }] = [this.canvas.getContext("2d"), this.canvas];
+    const [cos, sin, scale] = [Math.cos(this.turn), Math.sin(this.turn), height / (2.3 * HALF_LENGTH_MM)];
+    const mirror = this.side === "right" ? -1 : 1;
+    const points = vertices.map(([x, y, z]) => [
+      width / 2 + scale * (mirror * x * cos + z * sin),
+      height / 2 - scale * (y - HALF_LENGTH_MM + 8),
+      scale * (z * cos - mirror * x * sin)
+    ]);
+    const depth = (face) => points[face[0]][2] + points[face[1]][2] + points[face[2]][2];
+    pen.clearRect(0, 0, width, height);
+    for (const face of faces.toSorted((a, b) => depth(b) - depth(a))) {
+      const corners = face.map((vertex) => points[vertex]);
+      const known = face.map((vertex) => this.parts?.vertexBins[vertex] ?? UNKNOWN).filter((bin) => bin !== UNKNOWN);
+      const colour = known.length < 2 ? DARK : Math.max(...known) ? BIN_COLOURS[Math.max(...known)] : SKIN;
+      pen.beginPath();
+      corners.forEach(([x, y]) => pen.lineTo(x, y));
+      pen.closePath();
+      pen.fillStyle = pen.strokeStyle = shaded(colour, 0.45 + 0.55 * facing(corners));
+      pen.fill();
+      pen.stroke();
+    }
+  }
+};
+function facing([a, b, c]) {
+  const [u, v] = [b, c].map((corner) => corner.map((value, axis) => value - a[axis]));
+  const normal = [0, 1, 2].map((axis) => u[(axis + 1) % 3] * v[(axis + 2) % 3] - u[(axis + 2) % 3] * v[(axis + 1) % 3]);
+  return Math.abs(normal[2]) / (Math.hypot(...normal) || 1);
+}
+function shaded(hex, light) {
+  return `rgb(${[1, 3, 5].map((start) => light * parseInt(hex.slice(start, start + 2), 16))})`;
+}
+
+// ../../runtime/viewer/readings.ts
+var FINGERS = ["thumb", "index", "middle", "ring", "pinky"];
+var HISTORY_MS = 6e3;
+var RATE_MS = 1e3;
+var HandCard = class {
+  constructor(side) {
+    this.side = side;
+    this.card.id = side;
+    this.card.querySelector("h2").textContent = side === "left" ? "Left hand" : "Right hand";
+    this.solid = new SolidHand(this.card.querySelector("figure canvas"), side);
+    this.update(void 0, 0);
+  }
+  side;
+  card = byId("hands").appendChild(fromTemplate("hand"));
+  rows = [...FINGERS, "high force"].map((name) => {
+    const row = this.card.querySelector(".fingers").appendChild(fromTemplate("finger"));
+    row.querySelector("span").textContent = name;
+    return row;
+  });
+  solid;
+  history = [];
+  unit = "kPa";
+  update(hand, now) {
+    const unit = hand?.peaks.length ? hand.peaks[0].forceN === void 0 ? "kPa" : "N" : this.unit;
+    const peaks = FINGERS.map((finger) => hand?.peaks.find((peak) => peak.finger === finger));
+    const amounts = peaks.map((peak) => peak?.forceN ?? peak?.pressureKpa ?? 0);
+    this.history = [...this.history.filter(({ at }) => at > now - HISTORY_MS && unit === this.unit), { at: now, amounts }];
+    this.unit = unit;
+    const top = Math.max(unit === "N" ? 5 : 24, ...this.history.map((moment) => Math.max(...moment.amounts)));
+    const chances = [...FINGERS, "highForce"].map((label) => hand?.contact?.[label] ?? 0);
+    this.card.classList.toggle("away", !hand);
+    this.solid.show(hand?.parts);
+    this.rows.forEach((row, index) => {
+      row.classList.toggle("down", Boolean(peaks[index]));
+      row.querySelector("meter").value = chances[index];
+      row.querySelector("output").value = peaks[index] ? `${amounts[index].toFixed(unit === "N" ? 1 : 0)} ${unit}` : "";
+      if (index < FINGERS.length) this.plot(row.querySelector("canvas"), index, top, now);
+    });
+  }
+  plot(canvas, finger, top, now) {
+    const [pen, { width, height }] = [canvas.getContext("2d"), canvas];
+    const across = (at) => width * (1 - (now - at) / HISTORY_MS);
+    pen.clearRect(0, 0, width, height);
+    Object.assign(pen, { fillStyle: "#2a2f3d" }).fillRect(0, height - 3, width, 2);
+    pen.beginPath();
+    this.history.forEach(({ at, amounts }) => pen.lineTo(across(at), height - 2 - (height - 4) * amounts[finger] / top));
+    Object.assign(pen, { strokeStyle: "#fca636", lineWidth: 2.5, lineJoin: "round" }).stroke();
+    pen.lineTo(width, height);
+    pen.lineTo(across(this.history[0].at), height);
+    Object.assign(pen, { fillStyle: "#fca63640" }).fill();
+  }
+};
+var Readings = class {
+  cards = [new HandCard("left"), new HandCard("right")];
+  recent = [];
+  update({ result, latency }) {
+    const now = performance.now();
+    this.showHands(result, now);
+    byId("touches").textContent = String(result.touches.filter(({ phase }) => phase !== "up").length);
+    if (!latency) return;
+    this.recent = [...this.recent.filter(({ at }) => at > now - RATE_MS), { at: now, ms: latency.ms }];
+    const count = this.recent.length;
+    byId("fps").textContent = count > 1 ? (1e3 * (count - 1) / (now - this.recent[0].at)).toFixed(0) : "\u2013";
+    byId("latency").textContent = `${(this.recent.reduce((sum, { ms }) => sum + ms, 0) / count).toFixed(0)} ms`;
+    byId("latency-of").textContent = latency.of;
+  }
+  /** Says that nothing is being measured. */
+  pause() {
+    this.recent = [];
+    byId("fps").textContent = byId("latency").textContent = "\u2013";
+  }
+  showHands({ hands }, now) {
+    for (const card of this.cards) card.update(hands.find(({ side }) => side === card.side), now);
+  }
+};
+
+// ../../runtime/viewer/sources.ts
+import { PvppError, ViewerService as ViewerService2 } from "./pvpp.js";
+async function* serverCamera(server2, parts, options) {
+  for await (const { result, picture } of server2.follow(ViewerService2.watch, { parts }, options)) {
+    const times = result.stageTimes;
+    yield {
+      result,
+      picture: picture?.length ? await createImageBitmap(new Blob([picture.slice()])) : void 0,
+      latency: times && { ms: Object.values(times).reduce((sum, ms) => sum + ms), of: "capture to result" }
+    };
+  }
+}
+async function* browserCamera(server2, options, signal) {
+  if (!navigator.mediaDevices) throw new Error("A browser lends its camera only to https or to localhost.");
+  const media = await navigator.mediaDevices.getUserMedia({ video: { width: 1280, height: 720 } });
+  const video = Object.assign(document.createElement("video"), { srcObject: media, muted: true, playsInline: true });
+  let sent = { at: 0, picture: void 0, encoded: new Uint8Array() };
+  async function* frames() {
+    const canvas = new OffscreenCanvas(1, 1);
+    const stopped = new Promise((resolve) => {
+      signal.addEventListener("abort", resolve);
+      media.getVideoTracks()[0].addEventListener("ended", resolve);
+    });
+    while (!signal.aborted) {
+      await Promise.race([stopped, new Promise((resolve) => video.requestVideoFrameCallback(resolve))]);
+      if (!media.active) throw new Error("The camera is gone.");
+      const [at, picture] = [performance.now(), await createImageBitmap(video)];
+      Object.assign(canvas, { width: picture.width, height: picture.height });
+      canvas.getContext("2d").drawImage(picture, 0, 0);
+      const jpeg = await canvas.convertToBlob({ type: "image/jpeg", quality: 0.9 });
+      sent = { at, picture, encoded: new Uint8Array(await jpeg.arrayBuffer()) };
+      yield { encoded: sent.encoded, captureTimeNs: BigInt(Math.round(at * 1e6)) };
+    }
+  }
+  try {
+    await video.play();
+    for await (const result of server2.stream(frames(), { ...options, signal })) {
+      const latency = { ms: performance.now() - sent.at, of: "round trip" };
+      yield result.endOfStream ? { result } : { result, picture: sent.picture, encoded: sent.encoded, latency };
+    }
+  } finally {
+    media.getTracks().forEach((track) => track.stop());
+  }
+}
+var MAX_FILE_BYTES = 2 ** 27;
+async function* droppedPicture(server2, file2, signal) {
+  if (file2.size > MAX_FILE_BYTES) throw new PvppError("INVALID_ARGUMENT", "The picture is over the limit of 128 MiB.");
+  const [encoded2, at] = [new Uint8Array(await file2.arrayBuffer()), performance.now()];
+  const result = await server2.estimate({ encoded: encoded2 }, { surface: false, parts: true, signal });
+  const latency = { ms: performance.now() - at, of: "round trip" };
+  const picture = await createImageBitmap(file2).catch(() => {
+    throw new Error("This browser can't show that kind of picture. Save it as a JPEG or a PNG.");
+  });
+  yield { result, encoded: encoded2, latency, picture };
+}
+
 // ../../runtime/viewer/main.ts
 var RETRY_MS = 1e3;
 var TOKEN_KEY = "pvpp-token";
@@ -343,8 +408,9 @@ function describe(found) {
   byId("use-server").hidden = !found.source;
 }
 function open(signal) {
-  if (source === "server") return serverCamera(server, { signal, onConnect: describe, reconnect: false });
-  if (source === "browser") return browserCamera(server, isTheServers() && surfaceFits && !calibration.isOpen, signal);
+  const parts = byId("show-parts").ariaPressed === "true";
+  if (source === "server") return serverCamera(server, parts, { signal, onConnect: describe, reconnect: false });
+  if (source === "browser") return browserCamera(server, { parts, surface: isTheServers() && surfaceFits && !calibration.isOpen }, signal);
   return droppedPicture(server, source, signal);
 }
 async function follow(signal) {
@@ -391,6 +457,10 @@ var file = byId("file");
 byId("use-server").onclick = () => choose("server");
 byId("use-browser").onclick = () => choose("browser");
 byId("use-picture").onclick = () => file.click();
+byId("show-parts").onclick = () => {
+  byId("show-parts").ariaPressed = String(byId("hands").classList.toggle("solid"));
+  restart();
+};
 file.onchange = () => (choose(file.files[0]), file.value = "");
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => (event.preventDefault(), choose(event.dataTransfer?.files[0]));

@@ -6,13 +6,18 @@ import json
 import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.floating[Any]]
+Array: TypeAlias = "NDArray[np.floating[Any]]"
 Indices = NDArray[np.intp]
+
+CHAINS = np.array([[1, 2, 3, 4], *([k, k + 1, k + 2, k + 3] for k in (6, 11, 16, 21))])
+"""The joints of each finger, thumb first, from the knuckle to the tip."""
+LANDMARK_JOINTS = [0, *CHAINS.ravel()]
+"""The joint at each of MediaPipe's landmarks."""
 
 _TYPES = {5121: np.uint8, 5123: np.uint16, 5126: np.float32}
 # WebXR's bones point along -z, with y out of the back of the hand. Ours point along y.
@@ -45,7 +50,9 @@ def read_hand() -> SkinnedMesh:
 
     primitive = scene["meshes"][0]["primitives"][0]
     columns = {name: table(index) for name, index in primitive["attributes"].items()}
-    binds = np.linalg.inv(table(scene["skins"][0]["inverseBindMatrices"]).reshape(-1, 4, 4).mT)
+    binds = np.linalg.inv(
+        table(scene["skins"][0]["inverseBindMatrices"]).reshape(-1, 4, 4).swapaxes(1, 2)
+    )
     to_hand, wrist = _FROM_WEBXR @ binds[0, :3, :3].T, binds[0, :3, 3]
     weights = np.zeros((len(columns["POSITION"]), len(binds)))
     np.add.at(

@@ -1,0 +1,191 @@
+"""Judges the forecaster beside two baselines: holding still, and constant velocity."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from pvpp import Hint, Intent
+from pvpp.frame import FRAME_INTERVAL_NS
+from pvpp.results import FINGERS
+from pvpp_bench.dataset.files import DatasetError
+from pvpp_bench.tracks import Track, simulated_recordings, tracked, true_tracks
+from pvpp_runtime.commands.footage import Footage
+from pvpp_runtime.commands.terminal import track as with_progress
+from pvpp_runtime.estimator import LocalEstimator
+from pvpp_runtime.forecast.coding import Joints, as_complex, as_points
+from pvpp_runtime.forecast.foresight import HandForesight, require_forecaster
+from pvpp_runtime.forecast.model import LANDING_STEPS, Forecaster
+from pvpp_runtime.hands.landmarks import palm_size
+
+STEPS = Intent().steps
+
+_VELOCITY_STEPS = 3  # From one step alone, a tracker's jitter would make the baseline a straw man.
+_LEAD_STEPS = 2
+_LONGEST_TAP_STEPS = 9
+
+
+class Rivals(BaseModel):
+    model: float
+    still: float
+    constant_velocity: float
+
+
+class Hints(BaseModel):
+    taps: int
+    foreseen: float | None
+    """The share of taps with a hint for their own finger, at least 66 ms ahead."""
+    hints: int
+    false: float | None
+    """The share of hints whose finger didn't land within 267 ms."""
+
+
+class ForecastScores(BaseModel):
+    """Over 16 steps. Errors are in palm sizes."""
+
+    forecasts: int
+    mpjpe: Rivals
+    pa_mpjpe: Rivals
+    contact_f1: Rivals | None
+    hints: Hints
+
+
+class ForecastReport(ForecastScores):
+    truth: str
+    """Where both the past and the future came from: "simulator" or "tracker"."""
+    notice: str
+    through_tracker: ForecastScores | None
+    """For simulated recordings, the same from their pictures."""
+
+
+def judge_forecaster(estimator: LocalEstimator, footage: Sequence[Footage]) -> ForecastReport:
+    """Raises `DatasetError` if no hand in `footage` stays long enough to judge by."""
+    forecaster = require_forecaster(estimator.forecaster)
+    true = [each for recording in simulated_recordings(footage) for each in true_tracks(recording)]
+    if true and not all(simulated_recordings([part]) for part in footage):
+        raise DatasetError(
+            "Judge forecasts on simulated recordings, or on other footage, but not on both."
+        )
+    seen = score_forecasts(
+        forecaster, [each for part in footage for each in tracked(estimator, part)]
+    )
+    if not (scores := score_forecasts(forecaster, true) if true else seen):
+        raise DatasetError(
+            "To judge forecasts, a hand must stay in view for a second, at 10 FPS or more. Give "
+            "such a video with --data."
+        )
+    return ForecastReport(
+        **dict(scores),
+        truth="simulator" if true else "tracker",
+        notice=forecaster.notice,
+        through_tracker=seen if true else None,
+    )
+
+
+def score_forecasts(forecaster: Forecaster, tracks: Sequence[Track]) -> ForecastScores | None:
+    """Forecast from every moment of `tracks`. Returns None if none is long enough to judge by."""
+    sums: Counter[tuple[str, str]] = Counter()
+    for track in with_progress(tracks, "Forecasting"):
+        followed, hinted = HandForesight(), np.zeros(track.contacts.shape, bool)
+        for now, (joints, pressing) in enumerate(zip(track.joints, track.contacts, strict=True)):
+            followed.add(now * FRAME_INTERVAL_NS, as_points(joints), tuple(pressing.tolist()))
+            forecast, landing = followed.forecast(forecaster, track.side, Intent())
+            hinted[now, _fingers(followed.hints(0, forecast, landing))] = True
+            if _VELOCITY_STEPS <= now < len(track.joints) - STEPS:
+                _add_forecast(
+                    sums, track, now, as_complex(forecast.landmarks), forecast.contact > 0.5
+                )
+        sums.update(_count_hints(track.contacts, hinted))
+    if not (count := sums["model", "forecasts"]):
+        return None
+
+    def ratio(name: str, part: str, whole: str) -> float | None:
+        return sums[name, part] / sums[name, whole] if sums[name, whole] else None
+
+    def rivals(part: str, whole: str) -> Rivals:
+        return Rivals(**{name: ratio(name, part, whole) or 0 for name in Rivals.model_fields})
+
+    return ForecastScores(
+        forecasts=count,
+        mpjpe=rivals("error", "forecasts"),
+        pa_mpjpe=rivals("aligned error", "forecasts"),
+        contact_f1=rivals("matched", "contacts") if sums["still", "contacts"] else None,
+        hints=Hints(
+            taps=sums["hints", "taps"],
+            foreseen=ratio("hints", "foreseen", "taps"),
+            hints=sums["hints", "given"],
+            false=ratio("hints", "false", "given"),
+        ),
+    )
+
+
+def _fingers(hints: Sequence[Hint]) -> list[int]:
+    return [FINGERS.index(hint.finger) for hint in hints]
+
+
+def _add_forecast(
+    sums: Counter[tuple[str, str]],
+    track: Track,
+    now: int,
+    path: Joints,
+    contacts: NDArray[np.bool_],
+) -> None:
+    joints, future = track.joints[now], np.s_[now + 1 : now + 1 + STEPS]
+    velocity = (joints - track.joints[now - _VELOCITY_STEPS]) / _VELOCITY_STEPS
+    steps, held = np.arange(1, STEPS + 1)[:, None], np.tile(track.contacts[now], (STEPS, 1))
+    truth, touching, size = (
+        track.joints[future],
+        track.contacts[future],
+        palm_size(as_points(joints)),
+    )
+    for name, guess, guessed in (
+        ("model", path, contacts),
+        ("still", joints + 0 * steps, held),
+        ("constant_velocity", joints + steps * velocity, held),
+    ):
+        counts = {
+            "forecasts": 1,
+            "error": np.abs(guess - truth).mean() / size,
+            "aligned error": np.abs(procrustes(guess, truth) - truth).mean() / size,
+            "matched": 2 * int((guessed & touching).sum()),
+            "contacts": int(guessed.sum() + touching.sum()),
+        }
+        sums.update({(name, key): value for key, value in counts.items()})
+
+
+def procrustes(poses: Joints, targets: Joints) -> Joints:
+    """Move, turn and scale each pose onto its target, by least squares."""
+    poses, middles = (
+        poses - poses.mean(axis=-1, keepdims=True),
+        targets.mean(axis=-1, keepdims=True),
+    )
+    power = (np.abs(poses) ** 2).sum(axis=-1, keepdims=True) + 1e-12
+    aligned: Joints = (
+        middles + poses * (poses.conj() * (targets - middles)).sum(axis=-1, keepdims=True) / power
+    )
+    return aligned
+
+
+def _count_hints(
+    contacts: NDArray[np.bool_], hinted: NDArray[np.bool_]
+) -> Counter[tuple[str, str]]:
+    """What a track's start or end leaves undecided isn't counted."""
+    counts: Counter[tuple[str, str]] = Counter()
+    landed = contacts & ~np.vstack([contacts[:1], contacts[:-1]])
+    for step, finger in np.argwhere(landed).tolist():
+        if (
+            step >= LANDING_STEPS
+            and not contacts[step : step + _LONGEST_TAP_STEPS + 1, finger].all()
+        ):
+            counts["hints", "taps"] += 1
+            counts["hints", "foreseen"] += bool(
+                hinted[step - LANDING_STEPS : step - _LEAD_STEPS + 1, finger].any()
+            )
+    for step, finger in np.argwhere(hinted[:-LANDING_STEPS]).tolist():
+        counts["hints", "given"] += 1
+        counts["hints", "false"] += not landed[step + 1 : step + 1 + LANDING_STEPS, finger].any()
+    return counts

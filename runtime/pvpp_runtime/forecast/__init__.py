@@ -1,0 +1,1 @@
+"""Foresees where hands go, and which fingers are about to land."""

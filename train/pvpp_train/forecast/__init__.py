@@ -1,0 +1,1 @@
+"""Trains the forecaster: its codebook first, and then the indexer and the predictor."""
