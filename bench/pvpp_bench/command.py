@@ -25,7 +25,7 @@ from pvpp_bench.verdict import with_verdict
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
 from pvpp_runtime.commands import options
-from pvpp_runtime.commands.footage import Footage
+from pvpp_runtime.commands.footage import Footage, SourceFootage
 from pvpp_runtime.commands.terminal import run_command
 from pvpp_runtime.estimator import LocalEstimator
 from pvpp_runtime.files import replacing
@@ -152,6 +152,10 @@ def bench(
 def _judge_forecasts(subject: Subject, footage: Sequence[Footage]) -> ForecastReport:
     if not isinstance(subject.estimator, LocalEstimator):
         raise typer.BadParameter("it takes a bundle, not a server.", param_hint="--forecast")
+    if any(isinstance(part, SourceFootage) and part.guided for part in footage):
+        raise typer.BadParameter(
+            "it reads the data twice, so give it a video.", param_hint="--forecast"
+        )
     return judge_forecaster(subject.estimator, footage)
 
 

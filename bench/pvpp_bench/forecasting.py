@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,16 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from pvpp import Hint, Intent
+from pvpp import Forecast, Hint, Intent
 from pvpp.frame import FRAME_INTERVAL_NS
 from pvpp.results import FINGERS
 from pvpp_bench.dataset.files import DatasetError
-from pvpp_bench.tracks import Track, simulated_recordings, tracked, true_tracks
+from pvpp_bench.tracks import Track, divide_by_origin, tracked, true_tracks
 from pvpp_runtime.commands.footage import Footage
 from pvpp_runtime.commands.terminal import track as with_progress
 from pvpp_runtime.estimator import LocalEstimator
 from pvpp_runtime.forecast.coding import Joints, as_complex, as_points
 from pvpp_runtime.forecast.foresight import HandForesight, require_forecaster
+from pvpp_runtime.forecast.history import resample
 from pvpp_runtime.forecast.model import LANDING_STEPS, Forecaster
 from pvpp_runtime.hands.landmarks import palm_size
 
@@ -26,6 +28,7 @@ STEPS = Intent().steps
 
 _VELOCITY_STEPS = 3  # From one step alone, a tracker's jitter would make the baseline a straw man.
 _LEAD_STEPS = 2
+_ON_TIME_STEPS = 0.1
 _LONGEST_TAP_STEPS = 9
 
 
@@ -65,8 +68,9 @@ class ForecastReport(ForecastScores):
 def judge_forecaster(estimator: LocalEstimator, footage: Sequence[Footage]) -> ForecastReport:
     """Raises `DatasetError` if no hand in `footage` stays long enough to judge by."""
     forecaster = require_forecaster(estimator.forecaster)
-    true = [each for recording in simulated_recordings(footage) for each in true_tracks(recording)]
-    if true and not all(simulated_recordings([part]) for part in footage):
+    simulated, others = divide_by_origin(footage)
+    true = [each for recording in simulated for each in true_tracks(recording)]
+    if simulated and others:
         raise DatasetError(
             "Judge forecasts on simulated recordings, or on other footage, but not on both."
         )
@@ -91,14 +95,19 @@ def score_forecasts(forecaster: Forecaster, tracks: Sequence[Track]) -> Forecast
     sums: Counter[tuple[str, str]] = Counter()
     for track in with_progress(tracks, "Forecasting"):
         followed, hinted = HandForesight(), np.zeros(track.contacts.shape, bool)
-        for now, (joints, pressing) in enumerate(zip(track.joints, track.contacts, strict=True)):
-            followed.add(now * FRAME_INTERVAL_NS, as_points(joints), tuple(pressing.tolist()))
+        # Only the frames themselves are read: a row between two of them would show the future.
+        frames = track.frames or (
+            FRAME_INTERVAL_NS * np.arange(len(track.joints)),
+            track.joints,
+            track.contacts,
+        )
+        for time_ns, joints, pressing in zip(*frames, strict=True):
+            followed.add(int(time_ns), as_points(joints), tuple(pressing.tolist()))
             forecast, landing = followed.forecast(forecaster, track.side, Intent())
-            hinted[now, _fingers(followed.hints(0, forecast, landing))] = True
-            if _VELOCITY_STEPS <= now < len(track.joints) - STEPS:
-                _add_forecast(
-                    sums, track, now, as_complex(forecast.landmarks), forecast.contact > 0.5
-                )
+            step = math.ceil(time_ns / FRAME_INTERVAL_NS - _ON_TIME_STEPS)
+            hinted[step : step + 1, _fingers(followed.hints(0, forecast, landing))] = True
+            if _VELOCITY_STEPS <= step < len(track.joints) - STEPS:
+                _add_forecast(sums, frames, time_ns, forecast)
         sums.update(_count_hints(track.contacts, hinted))
     if not (count := sums["model", "forecasts"]):
         return None
@@ -129,21 +138,19 @@ def _fingers(hints: Sequence[Hint]) -> list[int]:
 
 def _add_forecast(
     sums: Counter[tuple[str, str]],
-    track: Track,
-    now: int,
-    path: Joints,
-    contacts: NDArray[np.bool_],
+    frames: tuple[NDArray[np.int64], Joints, NDArray[np.bool_]],
+    now_ns: int,
+    forecast: Forecast,
 ) -> None:
-    joints, future = track.joints[now], np.s_[now + 1 : now + 1 + STEPS]
-    velocity = (joints - track.joints[now - _VELOCITY_STEPS]) / _VELOCITY_STEPS
-    steps, held = np.arange(1, STEPS + 1)[:, None], np.tile(track.contacts[now], (STEPS, 1))
-    truth, touching, size = (
-        track.joints[future],
-        track.contacts[future],
-        palm_size(as_points(joints)),
-    )
+    times, poses, contacts = frames
+    moments = now_ns + FRAME_INTERVAL_NS * np.r_[-_VELOCITY_STEPS, 0 : STEPS + 1]
+    near = np.s_[max(times.searchsorted(moments[0]) - 1, 0) : times.searchsorted(moments[-1]) + 1]
+    (earlier, joints), truth = np.split(resample(times[near], poses[near], moments), [2])
+    pressed = resample(times[near], contacts[near].astype(float), moments) > 0.5
+    touching, held, size = pressed[2:], pressed[[1] * STEPS], palm_size(as_points(joints))
+    steps, velocity = np.arange(1, STEPS + 1)[:, None], (joints - earlier) / _VELOCITY_STEPS
     for name, guess, guessed in (
-        ("model", path, contacts),
+        ("model", as_complex(forecast.landmarks), forecast.contact > 0.5),
         ("still", joints + 0 * steps, held),
         ("constant_velocity", joints + steps * velocity, held),
     ):
@@ -175,7 +182,9 @@ def _count_hints(
 ) -> Counter[tuple[str, str]]:
     """What a track's start or end leaves undecided isn't counted."""
     counts: Counter[tuple[str, str]] = Counter()
-    landed = contacts & ~np.vstack([contacts[:1], contacts[:-1]])
+    # As with touches, a flicker of one frame is no landing, and no lift.
+    edged = np.pad(contacts, ((2, 1), (0, 0)), mode="edge")
+    landed = ~edged[:-3] & ~edged[1:-2] & contacts & edged[3:]
     for step, finger in np.argwhere(landed).tolist():
         if (
             step >= LANDING_STEPS

@@ -30,6 +30,8 @@ class Track:
     contacts: NDArray[np.bool_]
     """T×5."""
     action: Action | None = None
+    frames: tuple[NDArray[np.int64], Joints, NDArray[np.bool_]] | None = None
+    """The times from 0, joints and contacts that the rows were interpolated from, if they were."""
 
 
 _Sighting = tuple[int, Side, Floats, Sequence[bool]]
@@ -67,9 +69,18 @@ def true_tracks(recording: Recording) -> list[Track]:
     return [track for sightings in hands.values() for track in _unbroken(sightings, action)]
 
 
-def simulated_recordings(footage: Iterable[Footage]) -> list[Recording]:
-    recorded = (part for part in footage if isinstance(part, RecordedFootage))
-    return [each for part in recorded for each in part.recordings if each.is_simulated]
+def divide_by_origin(footage: Iterable[Footage]) -> tuple[list[Recording], list[Footage]]:
+    """Return the simulated recordings, and all the other footage."""
+    simulated: list[Recording] = []
+    others: list[Footage] = []
+    for part in footage:
+        if not isinstance(part, RecordedFootage):
+            others.append(part)
+            continue
+        simulated += [each for each in part.recordings if each.is_simulated]
+        if real := [each for each in part.recordings if not each.is_simulated]:
+            others.append(RecordedFootage(part.name, real))
+    return simulated, others
 
 
 def _unbroken(sightings: Sequence[_Sighting], action: Action | None = None) -> Iterator[Track]:
@@ -85,4 +96,10 @@ def _unbroken(sightings: Sequence[_Sighting], action: Action | None = None) -> I
         )
         joints = resample(times[rows], as_complex(landmarks[rows]), steps)
         contacts = resample(times[rows], pressing[rows].astype(float), steps) > 0.5
-        yield Track(sides[rows[-1]].item(), joints.astype(np.complex64), contacts, action)
+        yield Track(
+            sides[rows[-1]].item(),
+            joints.astype(np.complex64),
+            contacts,
+            action,
+            (times[rows] - steps[0], as_complex(landmarks[rows]), pressing[rows]),
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
@@ -38,12 +39,9 @@ class Intent:
             raise InvalidFrameError(
                 f"An action is one of {', '.join(ACTIONS)}, not {self.action!r}."
             )
-        for name, shape in (("target", (2,)), ("goal", (21, 2))):
-            if (given := getattr(self, name)) is not None:
-                points = np.array(given, np.float32)
-                if points.shape != shape or not (np.abs(points) < 1e6).all():
-                    raise InvalidFrameError(f"A forecast's {name} is {shape} pixel coordinates.")
-                object.__setattr__(self, name, points)
+        object.__setattr__(self, "steps", int(self.steps))
+        object.__setattr__(self, "target", _pixels(self.target, "target", (2,)))
+        object.__setattr__(self, "goal", _pixels(self.goal, "goal", (21, 2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,3 +55,13 @@ class Forecast:
 
     def to_dict(self) -> dict[str, Any]:
         return {"landmarks": self.landmarks.tolist(), "contact": self.contact.tolist()}
+
+
+def _pixels(given: ArrayLike | None, name: str, shape: tuple[int, ...]) -> ArrayLike | None:
+    if given is None:
+        return None
+    with suppress(TypeError, ValueError):
+        points = np.array(given, np.float32)
+        if points.shape == shape and (np.abs(points) < 1e6).all():
+            return points
+    raise InvalidFrameError(f"A forecast's {name} is pixel coordinates of shape {shape}.")

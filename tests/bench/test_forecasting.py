@@ -1,12 +1,13 @@
 import io
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from pvpp import BundleError
 from pvpp_bench import forecasting
-from pvpp_bench.tracks import Track
+from pvpp_bench.tracks import Track, tracks_of
 from pvpp_runtime.forecast.coding import as_complex, as_points
 from pvpp_runtime.forecast.model import SHAPES, Forecaster
 from pvpp_runtime.hands.landmarks import palm_size
@@ -74,3 +75,19 @@ def npz(**arrays):
 def test_another_file_is_no_forecaster(content, complaint):
     with pytest.raises(BundleError, match=complaint):
         Forecaster.from_bytes(content(), "file")
+
+
+def test_at_a_low_frame_rate_no_forecast_starts_between_frames():
+    """At 10 FPS, a hand jumps once. A row between two frames would give the jump away."""
+    hands = (
+        [
+            SimpleNamespace(
+                id=0, side="right", landmarks=as_points(HAND + 90 * (n > 9)), pressing=[False] * 5
+            )
+        ]
+        for n in range(20)
+    )
+    results = [
+        SimpleNamespace(capture_time_ns=n * 10**8, hands=each) for n, each in enumerate(hands)
+    ]
+    assert forecasting.score_forecasts(STILL, tracks_of(results)).forecasts == 13

@@ -1,6 +1,5 @@
 """Parts, forecasts and hints, through each interface."""
 
-import itertools
 import json
 
 import numpy as np
@@ -53,7 +52,8 @@ def test_a_server_foresees_what_the_local_estimator_does_and_touches_stay_the_sa
 
 
 def test_a_hint_is_its_own_message_with_a_place_on_the_surface(either, monkeypatch):
-    monkeypatch.setattr("pvpp_runtime.forecast.foresight.HINT_CHANCE", 0)
+    for least in ("_LANDING_CHANCE", "_CONTACT_CHANCE"):
+        monkeypatch.setattr(f"pvpp_runtime.forecast.foresight.{least}", -1)
     first, second = either.stream(scenes.frames(scenes.tapping()[:2]), hints=True)
     assert [hint.finger for hint in first.hints] == list(pvpp.results.FINGERS)
     assert (first.touches, first.hands[0].forecast, second.hints) == ((), None, ())
@@ -75,7 +75,7 @@ def test_each_subscriber_gets_what_it_asked_for(demo, server, client, held):
     server.start(demo, open_source(held))
     wishes = {"forecast": Intent(30)}, {"forecast": True, "parts": True}, {}
     feeds = zip(*(client.subscribe(**wish) for wish in wishes), strict=True)
-    long, short, plain = (result.hands[0] for result in next(itertools.islice(feeds, 3, None)))
+    long, short, plain = (result.hands[0] for result in next(feeds))
     assert (len(long.forecast.landmarks), len(short.forecast.contact)) == (30, 16)
     assert (long.parts, plain.parts, plain.forecast) == (None, None, None)
     assert short.parts.states["index_tip"] == "touching"
@@ -91,7 +91,13 @@ def test_a_bundle_without_a_forecaster_says_so(estimator):
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"steps": 20}, {"action": "wave"}, {"target": (1, np.nan)}, {"goal": np.zeros((20, 2))}],
+    [
+        {"steps": 20},
+        {"action": "wave"},
+        {"target": "here"},
+        {"target": (1, np.nan)},
+        {"goal": np.zeros((20, 2))},
+    ],
 )
 def test_an_intent_that_cannot_be_followed_is_refused(wrong):
     with pytest.raises(pvpp.InvalidFrameError):
@@ -131,11 +137,11 @@ def test_a_forecast_follows_the_frames_scale_mirror_and_clock(
     np.testing.assert_allclose(found, moved(foreseen(demo.forecaster, plain)), atol=0.05)
 
 
-def test_a_clock_that_goes_back_starts_the_track_anew(demo, track):
+def test_a_clock_that_stands_counts_as_30_frames_a_second(demo, track):
     """Field case 7."""
     moments = [(number * 33_333_333, *row) for number, row in enumerate(track)]
-    again = foreseen(demo.forecaster, [*moments, moments[3]])
-    np.testing.assert_array_equal(again, foreseen(demo.forecaster, moments[3:4]))
+    standing = foreseen(demo.forecaster, [(5, *row) for row in track])
+    np.testing.assert_array_equal(standing, foreseen(demo.forecaster, moments))
 
 
 def test_pvpp_run_writes_them(demo_bundle, held):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pvpp import BundleError, Forecast, Hand, Hint, Intent, Result, Side
 from pvpp.asked import Asked
 from pvpp.forecast import ACTIONS
-from pvpp.frame import FRAME_INTERVAL_NS
+from pvpp.frame import FRAME_INTERVAL_NS, interval_ns
 from pvpp.results import FINGERS
 from pvpp_runtime.forecast.coding import (
     BETWEEN_KNOTS,
@@ -21,12 +21,15 @@ from pvpp_runtime.forecast.coding import (
     as_points,
     features,
 )
-from pvpp_runtime.forecast.history import History
+from pvpp_runtime.forecast.history import MAX_GAP_NS, History
 from pvpp_runtime.forecast.model import LANDING_STEPS, Forecaster
 from pvpp_runtime.hands.landmarks import FINGERTIPS
 from pvpp_runtime.surface import Surface
+from pvpp_runtime.touch.tracker import DEBOUNCE_NS
 
-HINT_CHANCE = 0.8
+# A finger that is only likely to land some time soon gives hints that come too early.
+_LANDING_CHANCE = 0.72
+_CONTACT_CHANCE, _CONTACT_STEP = 0.5, 4
 
 
 class HandForesight:
@@ -34,17 +37,16 @@ class HandForesight:
 
     def __init__(self) -> None:
         self._history = History()
-        self._hinted_at_ns: dict[int, int] = {}
+        self.seen_at_ns: int | None = None
+        self._clock_ns = 0
+        self._quiet_until_ns = np.zeros(len(FINGERS), np.int64)
 
     def add(self, time_ns: int, landmarks: Floats, pressing: tuple[bool, ...]) -> None:
-        self._history.add(time_ns, as_complex(landmarks), pressing)
-        self._time_ns, self._pressing = time_ns, pressing
-        # A finger is hinted at once, until it lands or its time has passed.
-        self._hinted_at_ns = {
-            finger: then
-            for finger, then in self._hinted_at_ns.items()
-            if not pressing[finger] and 0 < time_ns - then <= LANDING_STEPS * FRAME_INTERVAL_NS
-        }
+        self._clock_ns += interval_ns(self.seen_at_ns, time_ns)
+        self.seen_at_ns = time_ns
+        self._history.add(self._clock_ns, as_complex(landmarks), pressing)
+        # A finger isn't hinted at for as long as its touch may be open.
+        self._quiet_until_ns[list(pressing)] = self._clock_ns + DEBOUNCE_NS
 
     def forecast(
         self, forecaster: Forecaster, side: Side, intent: Intent
@@ -71,9 +73,10 @@ class HandForesight:
 
     def hints(self, hand_id: int, forecast: Forecast, landing: Floats) -> list[Hint]:
         hints = []
-        for finger in np.flatnonzero(landing > HINT_CHANCE).tolist():
-            if not self._pressing[finger] and finger not in self._hinted_at_ns:
-                self._hinted_at_ns[finger] = self._time_ns
+        due = (landing > _LANDING_CHANCE) & (forecast.contact[_CONTACT_STEP - 1] > _CONTACT_CHANCE)
+        for finger in np.flatnonzero(due).tolist():
+            if self._clock_ns > self._quiet_until_ns[finger]:
+                self._quiet_until_ns[finger] = self._clock_ns + LANDING_STEPS * FRAME_INTERVAL_NS
                 soon = forecast.contact[:LANDING_STEPS, finger]
                 step = int(np.argmax(soon >= soon.max() / 2))
                 x, y = forecast.landmarks[step, FINGERTIPS[finger]].tolist()
@@ -90,11 +93,17 @@ class Foresight:
         self._hands: dict[int, HandForesight] = {}
 
     def update(self, result: Result, asked: Asked, surface: Surface | None) -> Result:
-        self._hands = {
-            hand.id: self._hands.get(hand.id) or HandForesight() for hand in result.hands
-        }
+        now_ns = result.capture_time_ns
         for hand in result.hands:
-            self._hands[hand.id].add(result.capture_time_ns, hand.landmarks, hand.pressing)
+            self._hands.setdefault(hand.id, HandForesight()).add(
+                now_ns, hand.landmarks, hand.pressing
+            )
+        # A hand that is lost for a frame or two comes back with its id.
+        self._hands = {
+            key: followed
+            for key, followed in self._hands.items()
+            if abs(now_ns - (followed.seen_at_ns or 0)) <= MAX_GAP_NS
+        }
         if not (asked.intent or asked.hints):
             return result
         forecaster, hands = require_forecaster(self._forecaster), []

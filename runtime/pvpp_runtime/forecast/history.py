@@ -13,7 +13,7 @@ from pvpp.frame import FRAME_INTERVAL_NS
 from pvpp_runtime.forecast.coding import LAGS, Floats, Joints
 
 MAX_GAP_NS = 250_000_000
-"""After a longer one, or a clock that goes back, a track begins anew."""
+"""After a longer one, a track begins anew."""
 
 _MOST_FRAMES = 256  # Enough for all the lags at 340 FPS.
 
@@ -23,8 +23,9 @@ class History:
         self._frames: deque[tuple[int, Joints, Sequence[bool]]] = deque(maxlen=_MOST_FRAMES)
 
     def add(self, time_ns: int, joints: Joints, pressing: Sequence[bool]) -> None:
+        """Times must rise."""
         frames = self._frames
-        if frames and not 0 < time_ns - frames[-1][0] <= MAX_GAP_NS:
+        if frames and time_ns - frames[-1][0] > MAX_GAP_NS:
             frames.clear()
         frames.append((time_ns, joints, pressing))
         while len(frames) > 1 and frames[1][0] < time_ns - int(LAGS[-1]) * FRAME_INTERVAL_NS:

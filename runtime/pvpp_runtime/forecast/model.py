@@ -24,7 +24,7 @@ STAGES, CODES, CODE_WIDTH = 4, 32, 32
 LANDING_STEPS = 8
 """A hint is for a finger that lands within so many steps."""
 
-_WIDTH = 400
+_WIDTH = 448
 MAX_FILE_BYTES = 2**24
 _PATH_VALUES, _CONTACT_VALUES = len(KNOTS) * 42, STEPS * len(FINGERS)
 _PATH_UNIT = 0.1

@@ -67,6 +67,7 @@ class Broadcast:
         """The last result's frame, and its number. None while the camera is away."""
         self._lock = threading.Lock()
         self._mailboxes: dict[Mailbox, Wants] = {}
+        self._too_late: set[Mailbox] = set()  # The frame under way lacks what these asked for.
         self._ending: Exception | None = None
         self._encoding = threading.Lock()
         self._encode = lru_cache(maxsize=16)(self._encode_anew)
@@ -86,6 +87,8 @@ class Broadcast:
             if len(self._mailboxes) >= self._max_subscribers:
                 raise LimitExceededError(f"It has {self._max_subscribers} subscribers.")
             self._mailboxes[mailbox] = wants
+            if wants.parts or wants.forecast_steps:
+                self._too_late.add(mailbox)
             if self._ending:
                 mailbox.end(self._ending)
         try:
@@ -93,11 +96,13 @@ class Broadcast:
         finally:
             with self._lock:
                 del self._mailboxes[mailbox]
+            self._too_late.discard(mailbox)
 
     def asked(self) -> Asked:
         """Return all that any subscriber wants worked out."""
         with self._lock:
             wanted = set(self._mailboxes.values())
+            self._too_late.clear()
         steps = max((wants.forecast_steps for wants in wanted), default=0)
         return Asked(
             parts=any(wants.parts for wants in wanted),
@@ -112,7 +117,7 @@ class Broadcast:
     def publish(self, result: Result, frame: Frame) -> None:
         with self._lock:
             self.newest = result.frame_number, frame
-            for mailbox in self._mailboxes:
+            for mailbox in self._mailboxes.keys() - self._too_late:
                 mailbox.put(result)
 
     def change_surface(self, surface: Surface | None) -> None:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 import pvpp_runtime
 from pvpp import PvppError
 from pvpp_bench.dataset import open_footage
-from pvpp_bench.tracks import Track, simulated_recordings, tracked, true_tracks
+from pvpp_bench.tracks import Track, divide_by_origin, tracked, true_tracks
 from pvpp_runtime.bundle import DEFAULT_BUNDLE
 from pvpp_runtime.commands.terminal import track
 from pvpp_runtime.files import write_whole
@@ -36,7 +36,7 @@ def forecast(
     simulate: Annotated[
         int, Option(min=0, max=100_000, help="Simulated motions to add, of 4 s each.")
     ] = 3600,
-    steps: Annotated[int, Option(min=1, help="How long to train.")] = 24_000,
+    steps: Annotated[int, Option(min=1, help="How long to train.")] = 40_000,
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The .npz file to write.")
     ] = Path("forecaster.npz"),
@@ -63,8 +63,8 @@ def forecast(
     folder, data = RunFolder.beside(output), repr([part.fingerprint for part in footage])
     settings = {"data": data, "simulate": str(simulate), "steps": str(steps), "seed": str(seed)}
     folder.resume(settings)  # Another run's state is refused before the long part.
-    real = [part for part in footage if not simulated_recordings([part])]
-    own = [each for recording in simulated_recordings(footage) for each in true_tracks(recording)]
+    drawn, real = divide_by_origin(footage)
+    own = [each for recording in drawn for each in true_tracks(recording)]
     if real:
         with pvpp_runtime.load(bundle) as estimator:
             own += [each for part in real for each in tracked(estimator, part)]

@@ -77,7 +77,8 @@ class Moments:
         lands = pressing & ~np.concatenate([pressed[:, :1], pressing[:, :-1]], axis=1)
         step, finger = np.divmod(lands.reshape(count, -1).argmax(axis=1), len(FINGERTIPS))
         goal_step, told = rng.choice(HORIZONS, count), rng.random((3, count)) < _TOLD_SHARE
-        target = future[every, KNOTS.searchsorted(step + 1), np.take(FINGERTIPS, finger)]
+        landed = places[every, len(LAGS) + step].round().astype(np.intp)
+        target = self._joints[landed, np.take(FINGERTIPS, finger)]
         given = Conditions(
             np.where(told[0], self._action[now], -1),
             np.where(told[1] & lands.any(axis=(1, 2)), target, np.nan),
