@@ -23,6 +23,7 @@ from pvpp_runtime.forecast.coding import (
 )
 from pvpp_runtime.forecast.history import MAX_GAP_NS, History
 from pvpp_runtime.forecast.model import LANDING_STEPS, Forecaster
+from pvpp_runtime.forecast.trust import Trust
 from pvpp_runtime.hands.landmarks import FINGERTIPS
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.touch.tracker import DEBOUNCE_NS
@@ -36,7 +37,7 @@ class HandForesight:
     """Follows one hand."""
 
     def __init__(self) -> None:
-        self._history = History()
+        self._history, self._trust = History(), Trust()
         self.seen_at_ns: int | None = None
         self._clock_ns = 0
         self._quiet_until_ns = np.zeros(len(FINGERS), np.int64)
@@ -66,6 +67,8 @@ class HandForesight:
         if intent.goal is not None:  # The model comes close, and this eases in the rest.
             way = np.linspace(0, 1, intent.steps + 1)[1:, None]
             path += way**2 * (3 - 2 * way) * (goal - path[-1])
+        elif intent.target is None:
+            path = self._trust.damped(self._clock_ns, past[0], path, abs(space.unit.item()))
         contact = _chances(answer.contact_logits[0, : intent.steps])
         return Forecast(as_points(path), contact.astype(np.float32)), _chances(
             answer.landing_logits[0]
