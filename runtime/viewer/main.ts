@@ -91,6 +91,7 @@ function choose(chosen: typeof source | undefined): void {
   [source, encoded] = [chosen, undefined];
   const name = chosen instanceof Blob ? "picture" : chosen;
   for (const each of ["server", "browser", "picture"]) byId(`use-${each}`).ariaPressed = String(each === name);
+  say("Connecting", "", false);
   restart();
 }
 

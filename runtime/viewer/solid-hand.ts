@@ -8,7 +8,7 @@ type Triple = [number, number, number];
 
 const UNKNOWN = 255;
 const [SKIN, DARK] = ["#d8dce8", "#596075"];
-const HALF_LENGTH_MM = 88;
+const HALF_LENGTH_MM = 95;
 
 let mesh: Promise<{ vertices: Triple[]; faces: Triple[] }> | undefined;
 
@@ -41,7 +41,7 @@ export class SolidHand {
     const mirror = this.side === "right" ? -1 : 1;
     const points = vertices.map(([x, y, z]): Triple => [
       width / 2 + scale * (mirror * x * cos + z * sin),
-      height / 2 - scale * (y - HALF_LENGTH_MM + 8),
+      height / 2 - scale * (y - HALF_LENGTH_MM),
       scale * (z * cos - mirror * x * sin),
     ]);
     const depth = (face: Triple) => points[face[0]][2] + points[face[1]][2] + points[face[2]][2];

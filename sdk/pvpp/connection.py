@@ -28,7 +28,7 @@ STATUS_OF: dict[type[Exception], grpc.StatusCode] = {
     errors.AuthenticationError: grpc.StatusCode.UNAUTHENTICATED,
     errors.LimitExceededError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     errors.UnavailableError: grpc.StatusCode.UNAVAILABLE,
-    errors.BundleError: grpc.StatusCode.UNIMPLEMENTED,
+    errors.BundleError: grpc.StatusCode.OUT_OF_RANGE,
     sharing.NotSharedError: grpc.StatusCode.ABORTED,
 }
 """How the errors that a server raises travel."""

@@ -8,6 +8,7 @@ from tests.support.commands import run
 from tests.support.media import quadrants, write_video
 
 
+@pytest.mark.slow
 def test_the_standin_passes_on_footage_that_it_was_not_calibrated_on(bench, standin_bundle):
     report = bench(standin_bundle, "--data", shared.clip("air"), "--precision", "int8", status=0)
     assert (report["precision"], report["data"]) == ("int8", ["air.mp4"])

@@ -20,6 +20,7 @@ from tests.support.commands import run
 from tests.support.media import quadrants, write_video
 
 
+@pytest.mark.slow
 def test_the_manifest_says_which_weights_which_footage_and_how_well(standin_bundle, standin):
     manifest = Bundle.open(standin_bundle).manifest
     assert manifest.weights.sha256 == hashlib.sha256(standin.read_bytes()).hexdigest()
@@ -32,8 +33,15 @@ def test_the_manifest_says_which_weights_which_footage_and_how_well(standin_bund
     assert {path.name for path in standin_bundle.iterdir()} == names
 
 
-def test_fp32_matches_the_authors_code(standin_bundle, any_backend):
-    with pvpp_runtime.load(standin_bundle, backend=any_backend.name, precision="fp32") as estimator:
+@pytest.fixture(scope="module")
+def fp32_bundle(standin, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fp32") / "my bundle 手"
+    run("pvpp-export", "--fp32", "--checkpoint", standin, "-o", folder)
+    return folder
+
+
+def test_fp32_matches_the_authors_code(fp32_bundle, any_backend):
+    with pvpp_runtime.load(fp32_bundle, backend=any_backend.name, precision="fp32") as estimator:
         for golden in shared.golden_crops():
             result = estimator.estimate_crop(Frame.rgb(golden["pixels"]))
             assert np.mean(result.pressure_bins == golden["bins"]) >= 0.9999
@@ -54,6 +62,7 @@ print((ours & theirs).sum() / (ours | theirs).sum())
 @pytest.mark.parametrize(
     ("backend_name", "isa"), [("openvino", "ALL"), ("openvino", "AVX2"), ("onnxruntime", "ALL")]
 )
+@pytest.mark.slow
 def test_one_int8_graph_is_right_with_and_without_vnni(standin_bundle, backend_name, isa):
     """Field case 3."""
     pytest.importorskip(backend_name)

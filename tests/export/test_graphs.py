@@ -9,6 +9,8 @@ from pvpp_export.half import to_half
 from pvpp_export.hand_models import fetch_hand_models
 from pvpp_export.lean import trace
 from pvpp_export.quantize import calibrate
+from pvpp_export.quantize.equalize import equalize
+from pvpp_export.quantize.rescaling import with_own_scales
 
 CROPS = np.random.default_rng(0).integers(0, 256, (2, 448, 448, 3), np.uint8)
 
@@ -39,10 +41,13 @@ def test_the_lean_graph_computes_what_the_network_does(traced, any_backend):
     )
 
 
-def test_equalizing_changes_the_weights_but_not_the_outputs(traced, backend):
+@pytest.mark.parametrize("own_scales", [False, True])
+def test_equalizing_changes_the_weights_but_not_the_outputs(traced, backend, own_scales):
     _, graph = traced
-    equalized = calibrate(graph, CROPS[:1], backend).graph
-    pairs = [(a, b) for a, b in zip(graph.nodes, equalized.nodes, strict=True) if a.op == "Conv"]
+    calibrated = calibrate(graph, CROPS[:1], backend)
+    start = with_own_scales(graph, calibrated.layers) if own_scales else graph
+    equalized, _ = equalize(start, calibrated.statistics)
+    pairs = [(a, b) for a, b in zip(start.nodes, equalized.nodes, strict=True) if a.op == "Conv"]
     assert np.mean([not np.array_equal(a.constant(1), b.constant(1)) for a, b in pairs]) > 0.6
     before, after = outputs_of(graph, backend), outputs_of(equalized, backend)
     for name in before:

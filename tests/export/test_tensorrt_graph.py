@@ -160,6 +160,7 @@ def with_wrong_scale(graph, which):
     )
 
 
+@pytest.mark.slow
 def test_the_standins_probes_pass_its_graphs_and_fail_wrong_ones(standin_bundle):
     bundle = Bundle.open(standin_bundle)
     for stored in (graph for graph in bundle.manifest.graphs if graph.probe):

@@ -109,6 +109,7 @@ def track(demo):
     return [
         (r.hands[0].landmarks, r.hands[0].pressing)
         for r in demo.stream(scenes.frames(scenes.tapping()[:25]))
+        if not r.end_of_stream
     ]
 
 

@@ -18,6 +18,7 @@ def lines_of(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+@pytest.mark.slow
 def test_the_standins_touches_are_drawn_on_a_video_through_a_server(standin_bundle, tmp_path):
     pictures = shared.clip_pixels("air", 0, 10)
     clip, jsonl, drawn = (tmp_path / name for name in ("in.mp4", "out/手.jsonl", "out/drawn.mp4"))

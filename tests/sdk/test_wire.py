@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from pvpp import Frame, InvalidFrameError, ServerError, wire
 from pvpp.v1 import pressure_pb2 as pb
+from pvpp.v1 import viewer_pb2
 from tests.support.commands import program
 from tests.support.shared import REPOSITORY
 
@@ -71,8 +72,8 @@ def test_the_stubs_were_generated_from_the_contract_as_it_stands():
         "-",
     ]
     image = subprocess.check_output(build, cwd=REPOSITORY / "proto")
-    (contract,) = FileDescriptorSet.FromString(image).file
-    for message in contract.message_type:
-        for field in message.field:
+    contracts = FileDescriptorSet.FromString(image).file
+    for contract, stubs in zip(contracts, (pb, viewer_pb2), strict=True):
+        for field in (field for message in contract.message_type for field in message.field):
             field.ClearField("json_name")
-    assert contract == FileDescriptorProto.FromString(pb.DESCRIPTOR.serialized_pb)
+        assert contract == FileDescriptorProto.FromString(stubs.DESCRIPTOR.serialized_pb)

@@ -285,7 +285,7 @@ export interface Info {
   surfaceWidthMm?: number;
   /** Absent without a surface. */
   surfaceHeightMm?: number;
-  /** "demo", or its file's name. Without one, asking for forecasts or hints is UNIMPLEMENTED. */
+  /** "demo", or its file's name. Without one, asking for forecasts or hints is OUT_OF_RANGE. */
   forecaster?: string;
 }
 

@@ -685,7 +685,7 @@ namespace Pvpp
         public double? SurfaceWidthMm;
         /// <summary>Absent without a surface.</summary>
         public double? SurfaceHeightMm;
-        /// <summary>"demo", or its file's name. Without one, asking for forecasts or hints is UNIMPLEMENTED.</summary>
+        /// <summary>"demo", or its file's name. Without one, asking for forecasts or hints is OUT_OF_RANGE.</summary>
         public string Forecaster;
 
         void IMessage.Write(WireWriter writer)

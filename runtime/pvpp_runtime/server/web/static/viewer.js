@@ -185,7 +185,7 @@ var Stage = class {
 // ../../runtime/viewer/solid-hand.ts
 var UNKNOWN = 255;
 var [SKIN, DARK] = ["#d8dce8", "#596075"];
-var HALF_LENGTH_MM = 88;
+var HALF_LENGTH_MM = 95;
 var mesh;
 var SolidHand = class {
   constructor(canvas, side) {
@@ -217,7 +217,7 @@ var SolidHand = class {
     const mirror = this.side === "right" ? -1 : 1;
     const points = vertices.map(([x, y, z]) => [
       width / 2 + scale * (mirror * x * cos + z * sin),
-      height / 2 - scale * (y - HALF_LENGTH_MM + 8),
+      height / 2 - scale * (y - HALF_LENGTH_MM),
       scale * (z * cos - mirror * x * sin)
     ]);
     const depth = (face) => points[face[0]][2] + points[face[1]][2] + points[face[2]][2];
@@ -451,6 +451,7 @@ function choose(chosen) {
   [source, encoded] = [chosen, void 0];
   const name = chosen instanceof Blob ? "picture" : chosen;
   for (const each of ["server", "browser", "picture"]) byId(`use-${each}`).ariaPressed = String(each === name);
+  say("Connecting", "", false);
   restart();
 }
 var file = byId("file");
