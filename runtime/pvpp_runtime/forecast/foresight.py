@@ -70,9 +70,8 @@ class HandForesight:
         elif intent.target is None:
             path = self._trust.damped(self._clock_ns, past[0], path, abs(space.unit.item()))
         contact = _chances(answer.contact_logits[0, : intent.steps])
-        return Forecast(as_points(path), contact.astype(np.float32)), _chances(
-            answer.landing_logits[0]
-        )
+        forecast = Forecast(as_points(path), contact.astype(np.float32))
+        return forecast, _chances(answer.landing_logits[0])
 
     def hints(self, hand_id: int, forecast: Forecast, landing: Floats) -> list[Hint]:
         hints = []
@@ -98,9 +97,8 @@ class Foresight:
     def update(self, result: Result, asked: Asked, surface: Surface | None) -> Result:
         now_ns = result.capture_time_ns
         for hand in result.hands:
-            self._hands.setdefault(hand.id, HandForesight()).add(
-                now_ns, hand.landmarks, hand.pressing
-            )
+            followed = self._hands.setdefault(hand.id, HandForesight())
+            followed.add(now_ns, hand.landmarks, hand.pressing)
         # A hand that is lost for a frame or two comes back with its id.
         self._hands = {
             key: followed
@@ -112,10 +110,8 @@ class Foresight:
         forecaster, hands = require_forecaster(self._forecaster), []
         hints: list[Hint] = []
         for hand in result.hands:
-            followed, intent = (
-                self._hands[hand.id],
-                _intent_for(hand, result, asked.intent or Intent()),
-            )
+            followed = self._hands[hand.id]
+            intent = _intent_for(hand, result, asked.intent or Intent())
             forecast, landing = followed.forecast(forecaster, hand.side, intent)
             hands.append(replace(hand, forecast=forecast) if asked.intent else hand)
             hints += followed.hints(hand.id, forecast, landing) if asked.hints else ()

@@ -39,10 +39,11 @@ def contact_on_hand(
 ) -> HandParts:
     """`known` are the parts whose contact the weights were trained to see."""
     model, is_known = hand_model(), np.array([part in known for part in PARTS])
-    vertex_bins = np.where(is_known[model.part], 0, UNKNOWN_BIN).astype(np.uint8)
+    seen = is_known[model.part]
+    vertex_bins = np.where(seen, 0, UNKNOWN_BIN).astype(np.uint8)
     if patches := contact_patches(bins, box):
         vertices, normals = model.fit(np.column_stack([hand.landmarks, hand.depths]), hand.side)
-        behind = (normals[:, 2] > 0) & is_known[model.part]
+        behind = (normals[:, 2] > 0) & seen
         undersides = {
             part: np.flatnonzero(behind & (model.part == part))
             for part in set(model.part[behind].tolist())
@@ -61,11 +62,7 @@ def contact_on_hand(
                 under = np.searchsorted(BIN_PRESSURE_KPA, kpa[own][apart[near].argmin(axis=1)])
                 vertex_bins[members[near]] = np.maximum(vertex_bins[members[near]], under)
     part_bins = np.zeros(len(PARTS), np.uint8)
-    np.maximum.at(
-        part_bins,
-        model.part[marked := np.flatnonzero(vertex_bins % UNKNOWN_BIN)],
-        vertex_bins[marked],
-    )
+    np.maximum.at(part_bins, model.part[seen], vertex_bins[seen])
     return HandParts(np.where(is_known, part_bins, UNKNOWN_BIN).astype(np.uint8), vertex_bins)
 
 
