@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
+from pvpp import Frame
 from pvpp_bench import load, mlperf, power, timing
 from pvpp_bench.accuracy import Accuracy, measure_accuracy
 from pvpp_bench.dataset import RecordedFootage
@@ -60,10 +61,10 @@ def run_benchmark(
     if len(subject.networks) > 1:
         named = {f"network_{precision}": each for precision, each in subject.networks.items()}
         times |= timing.time_networks(named, crops, effort.compared_frames)
-    frame_times, stages = _time_frames(subject, replay, effort)
+    frames, seconds = replay.jpeg(), effort.seconds
+    frame_times, stages = _time_frames(subject, replay.raw(), frames, effort)
 
     sensors = find_sensors(backend.target == "tensorrt") if backend else None
-    frames, seconds = replay.jpeg(), effort.seconds
     with power.sampling(sensors) as samples:
         throughput = [load.measure_throughput(subject.connect, frames, 1, seconds)]
     for clients in track(effort.more_clients, "Adding clients") if effort.more_clients else ():
@@ -136,15 +137,15 @@ def _score(
 
 
 def _time_frames(
-    subject: Subject, replay: Replay, effort: Effort
+    subject: Subject, raw_frames: Sequence[Frame], jpegs: Sequence[Frame], effort: Effort
 ) -> tuple[dict[str, Percentiles], dict[str, Percentiles]]:
     """Return the times of raw frames and of JPEGs, and the stages of the JPEGs."""
     local = subject.estimator if isinstance(subject.estimator, LocalEstimator) else None
     with ExitStack() as stack:
         step = stack.enter_context(frame_by_frame(local)) if local else None
-        raw = timing.time_frames(step, subject.connect, replay.raw(), effort.timed_frames)
+        raw = timing.time_frames(step, subject.connect, raw_frames, effort.timed_frames)
     stopwatch = timing.Stopwatch(local) if local else None
-    jpeg = timing.time_frames(stopwatch, subject.connect, replay.jpeg(), effort.compared_frames)
+    jpeg = timing.time_frames(stopwatch, subject.connect, jpegs, effort.compared_frames)
     stages = stopwatch.stages() | {"wire": jpeg.pop("wire")} if stopwatch else {}
     return raw | {f"{name}_jpeg": times for name, times in jpeg.items()}, stages
 

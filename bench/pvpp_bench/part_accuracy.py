@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-import numpy as np
-
-from pvpp.paper import BIN_LOWER_EDGE_KPA
 from pvpp.parts import TIPS, Part
 from pvpp_bench.dataset import Recording, labelled_frames
 from pvpp_runtime.hands import HandModels
 from pvpp_runtime.parts import contact_on_hand
+from pvpp_runtime.pressure import to_bins
 
 
 def part_f1(
@@ -23,10 +21,7 @@ def part_f1(
         i for each in recordings for frame in labelled_frames(models, each) for i in frame
     ):
         assert item.pressure_kpa is not None
-        bins, crop = (
-            np.digitize(item.pressure_kpa, BIN_LOWER_EDGE_KPA[1:]).astype(np.uint8),
-            item.crop,
-        )
+        bins, crop = to_bins(item.pressure_kpa), item.crop
         true = {part for part, pressed in zip(TIPS, item.label, strict=False) if pressed > 0}
         for known, total in zip(knowns, sums, strict=True):
             states = contact_on_hand(bins, crop.box, crop.hand, known, crop.other_hands).states

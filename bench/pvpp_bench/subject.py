@@ -113,12 +113,8 @@ def remote_subject(
                     f"{bundle.folder} holds other weights than the server's {info.weights!r}. "
                     "Give --reference the bundle that it runs."
                 )
-            graphs = [bundle.graph(role, backend.target) for role in ("palm", "landmarks")]
-            palm, landmarks, fp32 = (
-                stack.enter_context(backend.load(bundle, graph))
-                for graph in (*graphs, bundle.reference(backend.target))
-            )
-            standard = Reference(bundle, fp32, HandModels(palm, landmarks))
+            fp32 = stack.enter_context(backend.load(bundle, bundle.reference(backend.target)))
+            standard = Reference(bundle, fp32, HandModels.load(bundle, backend, stack))
         yield Subject(client, connect, {info.precision: _ServedNetwork(client)}, standard)
 
 

@@ -80,12 +80,7 @@ class LocalEstimator(Estimator):
         with ExitStack() as stack:
             graph, network = load_network(bundle, backend, precision)
             self.network = stack.enter_context(network)
-            self.hand_models = HandModels(
-                palm=stack.enter_context(backend.load(bundle, bundle.graph("palm", target))),
-                landmarks=stack.enter_context(
-                    backend.load(bundle, bundle.graph("landmarks", target))
-                ),
-            )
+            self.hand_models = HandModels.load(bundle, backend, stack)
             self._runners = stack.pop_all()
         self.overlaps = target == "tensorrt"
         """Whether a stream's next frame is prepared while the network runs: a CPU has no room."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvpp import Contact
-from pvpp.paper import CROP_SIZE
+from pvpp.paper import BIN_LOWER_EDGE_KPA, CROP_SIZE
 from pvpp_runtime.backends import Runner
 
 LOGITS_SIZE = CROP_SIZE // 4
@@ -37,6 +37,13 @@ def read_pressure(network: Runner, crops: Sequence[NDArray[np.uint8]]) -> list[R
         Reading(bins if upsamples else bins_from_logits(bins), Contact(*contact))
         for bins, contact in zip(maps, labels.tolist(), strict=True)
     ]
+
+
+def to_bins(pressure_kpa: NDArray[np.float32]) -> NDArray[np.uint8]:
+    bins = np.zeros(pressure_kpa.shape, np.uint8)
+    pressed = pressure_kpa > 0
+    bins[pressed] = np.digitize(pressure_kpa[pressed], BIN_LOWER_EDGE_KPA[1:])
+    return bins
 
 
 def _interpolation() -> NDArray[np.float32]:

@@ -14,11 +14,11 @@ from pvpp.frame import Image
 from pvpp.paper import BIN_LOWER_EDGE_KPA, BIN_PRESSURE_KPA, CROP_SIZE
 from pvpp_runtime.crop import crop_box
 from pvpp_runtime.peaks import finger_peaks
+from pvpp_runtime.pressure import to_bins
 from pvpp_runtime.sources import CameraSettings, open_source
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.board import board_picture, find_board
 from pvpp_runtime.surface.calibrate import from_board
-from pvpp_train.examples import to_bins
 from pvpp_train.simulator.contact import patches
 from tests.support import scenes
 from tests.support.commands import program, run

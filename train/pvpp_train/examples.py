@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pvpp.paper import BIN_LOWER_EDGE_KPA
 from pvpp_bench.dataset.actions import Label
 
 
@@ -19,13 +18,6 @@ class Example:
     """The true bin of each pixel."""
     odds: NDArray[np.float16] | None = None
     """Or a teacher's probability for each bin, 112×112×9."""
-
-
-def to_bins(pressure_kpa: NDArray[np.float32]) -> NDArray[np.uint8]:
-    bins = np.zeros(pressure_kpa.shape, np.uint8)
-    pressed = pressure_kpa > 0
-    bins[pressed] = np.digitize(pressure_kpa[pressed], BIN_LOWER_EDGE_KPA[1:])
-    return bins
 
 
 def to_odds(logits: NDArray[np.float32]) -> NDArray[np.float16]:

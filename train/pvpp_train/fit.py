@@ -26,11 +26,11 @@ from pvpp_export.network import Network
 from pvpp_runtime.backends import Runner
 from pvpp_runtime.commands.terminal import track
 from pvpp_runtime.hands import HandModels
-from pvpp_runtime.pressure import LOGITS_SIZE, read_pressure
+from pvpp_runtime.pressure import LOGITS_SIZE, read_pressure, to_bins
 from pvpp_train.batches import Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
-from pvpp_train.examples import Example, to_bins, to_odds
+from pvpp_train.examples import Example, to_odds
 from pvpp_train.inference import TorchRunner, open_hand_models
 from pvpp_train.losses import SOFT_TARGETS
 from pvpp_train.progress import Row, RunFolder

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 
 from pvpp import Side
 from pvpp.frame import Image
-from pvpp_runtime.backends import Runner
+from pvpp_runtime.backends import Backend, Runner
+from pvpp_runtime.bundle import Bundle
 from pvpp_runtime.hands import landmarks as hand
 from pvpp_runtime.hands.landmarks import Sighting
 from pvpp_runtime.hands.palms import find_palms
@@ -38,6 +40,12 @@ _SAME_HAND_AFTER_LOSS = 2.0
 class HandModels:
     palm: Runner
     landmarks: Runner
+
+    @classmethod
+    def load(cls, bundle: Bundle, backend: Backend, owner: ExitStack) -> HandModels:
+        """`owner` closes them."""
+        graphs = bundle.graph("palm", backend.target), bundle.graph("landmarks", backend.target)
+        return cls(*(owner.enter_context(backend.load(bundle, graph)) for graph in graphs))
 
 
 @dataclass(frozen=True, eq=False)

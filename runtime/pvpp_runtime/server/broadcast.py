@@ -96,7 +96,7 @@ class Broadcast:
         finally:
             with self._lock:
                 del self._mailboxes[mailbox]
-            self._too_late.discard(mailbox)
+                self._too_late.discard(mailbox)
 
     def asked(self) -> Asked:
         """Return all that any subscriber wants worked out."""
