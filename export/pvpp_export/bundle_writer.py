@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from pvpp import BundleError
 from pvpp_runtime.bundle import MANIFEST_NAME, Bundle
-from pvpp_runtime.files import FOLDER_CLUTTER, PARTIAL, cache_folder, write_whole
+from pvpp_runtime.files import PARTIAL, cache_folder, names_in, write_whole
 from pvpp_runtime.manifest import Manifest, StoredFile
 
 _OUR_FILE = re.compile(rf"{re.escape(PARTIAL)}.+|[a-z0-9-]+\.[0-9a-f]{{12}}\.(onnx|npz|engine|txt)")
@@ -77,8 +77,7 @@ class BundleWriter:
             raise BundleError(
                 f"Can't write {folder}: {nearest} isn't a folder that you may write to."
             )
-        names = {path.name for path in folder.iterdir()} if folder.exists() else set()
-        if not all(map(_OUR_FILE.fullmatch, names - FOLDER_CLUTTER)):
+        if not all(map(_OUR_FILE.fullmatch, names_in(folder))):
             try:
                 Bundle.open(folder)
             except BundleError as error:

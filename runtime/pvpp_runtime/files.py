@@ -14,9 +14,7 @@ from platformdirs import user_cache_path
 PARTIAL = ".partial."
 """Starts the name of whatever is still being written."""
 
-FOLDER_CLUTTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"})
-"""What systems put into a folder that its owner sees as empty."""
-
+_FOLDER_CLUTTER = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"})
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _PATIENCE_SECONDS = 2
 
@@ -26,6 +24,11 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("PVPP_CACHE") or user_cache_path("pvpp")) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def names_in(folder: Path) -> set[str]:
+    """Leave out what systems put into a folder that its owner sees as empty. It may be absent."""
+    return {path.name for path in folder.iterdir()} - _FOLDER_CLUTTER if folder.exists() else set()
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from pvpp import PvppError
 from pvpp.frame import FRAME_INTERVAL_NS
-from pvpp_runtime.files import FOLDER_CLUTTER, replacing, write_whole
+from pvpp_runtime.files import names_in, replacing, write_whole
 
 WriteFrame = Callable[[NDArray[np.uint8], int], None]
 """Takes BGR pixels and their capture time in nanoseconds."""
@@ -34,7 +34,7 @@ def open_writer(path: Path, *, one_frame: bool) -> AbstractContextManager[WriteF
         return _video(path)
     if (not suffix or path.is_dir()) and path != Path("-"):
         path.mkdir(parents=True, exist_ok=True)
-        if {file.name for file in path.iterdir()} - FOLDER_CLUTTER:
+        if names_in(path):
             raise PvppError(f"{path} isn't empty. Name a new folder for the pictures.")
         return _pictures(lambda number: path / f"{number:06}.jpg")
     if suffix in _PICTURES and one_frame:

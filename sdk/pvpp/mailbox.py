@@ -65,7 +65,7 @@ class Mailbox(Iterator[Result]):
     def ended(self) -> bool:
         return self._ending is not None
 
-    def is_silent_for(self, seconds: float | None) -> bool:
+    def is_silent_for(self, seconds: float) -> bool:
         """Wait that long for a result or the end, and say if neither came."""
         with self._changed:
             return not self._changed.wait_for(lambda: self._waiting or self._ending, seconds)

@@ -37,7 +37,8 @@ class Subscription(Closing):
         threading.Thread(target=self._follow, name="pvpp-subscription", daemon=True).start()
 
     def results(self) -> Generator[Result, None, None]:
-        return with_final_ups(self._with_silences())
+        seconds = self._silence_seconds
+        return with_final_ups(self._mailbox if seconds is None else self._with_silences(seconds))
 
     def cancel(self) -> None:
         """End the subscription from any thread, without waiting."""
@@ -48,11 +49,11 @@ class Subscription(Closing):
     def close(self) -> None:
         self.cancel()
 
-    def _with_silences(self) -> Iterator[Result]:
+    def _with_silences(self, seconds: float) -> Iterator[Result]:
         last = Result(0, 0, 0, 0, hands=())
         while True:
             # An open touch is listed in every result, and is lifted before a silence counts.
-            while not final_ups(last) and self._mailbox.is_silent_for(self._silence_seconds):
+            while not final_ups(last) and self._mailbox.is_silent_for(seconds):
                 yield last.without_frame()
             if not (result := next(self._mailbox, None)):
                 return

@@ -15,6 +15,10 @@ from tests.support.commands import command_line, run, serving
 from tests.support.media import encode, quadrants, write_video
 
 
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
 def lines_of(text):
     return [json.loads(line) for line in text.splitlines()]
 
@@ -82,9 +86,9 @@ def test_a_mistake_is_explained_and_costs_no_file(address, tmp_path, arguments, 
     shutil.copy(shared.REPOSITORY / "tests/product/stored/surface.json", tmp_path)
     (tmp_path / "bundle").mkdir()
     (tmp_path / "bundle/manifest.json").touch()
-    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    before = contents(tmp_path)
     assert cause in run("pvpp-run", address, *arguments, status=1, cwd=tmp_path).stderr
-    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+    assert contents(tmp_path) == before
 
 
 def test_a_port_alone_is_told_its_host():

@@ -74,7 +74,7 @@ class Store:
                     raise sqlite3.DatabaseError("it is another program's database")
                 yield database
         except sqlite3.Error as error:
-            remedy = " Make room, and run it again." * ("full" in str(error))
+            remedy = " Make room, and run it again." if "full" in str(error) else ""
             raise TrainingError(f"Can't keep the crops in {self.path}: {error}.{remedy}") from error
 
 

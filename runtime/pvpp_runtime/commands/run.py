@@ -82,7 +82,7 @@ def run(
     outputs = [None if to_stdout else jsonl, overlay]
     options.check_outputs(outputs, [*footage.files, surface, token_file, tls_ca])
     total, intent = footage.count_frames(), forecast is not None and Intent(forecast)
-    frames = with_hands = with_contact = on_it = 0
+    frames = with_hands = with_contact = beside = 0
     failure = None
     with ExitStack() as stack:
         draw = overlay and stack.enter_context(open_writer(overlay, one_frame=total == 1))
@@ -119,17 +119,16 @@ def run(
                     draw(draw_overlay(decode(frame), result, notice), result.capture_time_ns)
                 frames += 1
                 with_hands += bool(result.hands)
-                peaks = [peak for hand in result.hands for peak in hand.peaks]
-                with_contact += bool(peaks)
-                on_it += any(map(calibrated.holds, peaks)) if calibrated else bool(peaks)
+                with_contact += any(hand.peaks for hand in result.hands)
+                beside += bool(calibrated and calibrated.is_missed_in(result))
         except (PvppError, BrokenPipeError) as error:
             if not frames:
                 raise
             failure = error  # A live source can't be read again, so what it gave is kept.
     noun = "frame" if frames == 1 else "frames"
     _log.info("%d %s: %d with hands, %d with contact", frames, noun, with_hands, with_contact)
-    if on_it < with_contact:
-        _log.info("In %d of those, all contact was beside the surface.", with_contact - on_it)
+    if beside:
+        _log.info("In %d of those, all contact was beside the surface.", beside)
     if failure:
         raise failure
     if stop.is_set() and not footage.is_realtime:

@@ -114,10 +114,9 @@ class Feed(Closing):
                     self._camera = self._open()
 
     def _warn_if_every_press_misses(self, result: Result) -> None:
-        peaks = [peak for hand in result.hands for peak in hand.peaks]
-        if not (peaks and self._surface) or self._misses is None:
+        if self._misses is None or not (self._surface and any(hand.peaks for hand in result.hands)):
             return
-        self._misses = None if any(map(self._surface.holds, peaks)) else self._misses + 1
+        self._misses = self._misses + 1 if self._surface.is_missed_in(result) else None
         if self._misses == _MISSES_WORTH_A_WARNING:
             _log.warning(
                 "Fingers press only beside the %g×%g mm surface, so they give no touches. "

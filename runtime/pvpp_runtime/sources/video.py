@@ -67,12 +67,12 @@ def video_frames(location: Path | str, name: str) -> Generator[Frame, None, None
 
 
 def _likely_cause(location: Path | str, error: av.FFmpegError) -> str:
-    if isinstance(location, str):
-        secure = location.startswith(("https:", "rtsps:", "rtmps:"))
-        refused = secure and error.errno == errno.EIO
-        return "If its certificate is its own, name that file in SSL_CERT_FILE." * refused
-    invalid = isinstance(error, av.InvalidDataError | av.EOFError)
-    return "It is no video, or its recording or copying never finished." * invalid
+    if isinstance(location, Path):
+        if isinstance(error, av.InvalidDataError | av.EOFError):
+            return "It is no video, or its recording or copying never finished."
+    elif location.startswith(("https:", "rtsps:", "rtmps:")) and error.errno == errno.EIO:
+        return "If its certificate is its own, name that file in SSL_CERT_FILE."
+    return ""
 
 
 def _main_stream(container: av.container.InputContainer) -> av.VideoStream:

@@ -119,6 +119,11 @@ class Surface(_Record):
             x is not None and y is not None and 0 <= x <= self.width_mm and 0 <= y <= self.height_mm
         )
 
+    def is_missed_in(self, result: Result) -> bool:
+        """Say whether there is contact, and all of it is beside the surface."""
+        peaks = [peak for hand in result.hands for peak in hand.peaks]
+        return bool(peaks) and not any(map(self.holds, peaks))
+
     def plane(self, width: int, height: int) -> Plane:
         """Return the geometry at a frame size. Raises `SurfaceError` for another shape."""
         x, y = width / self.camera.width, height / self.camera.height

@@ -14,7 +14,7 @@ from pydantic import RootModel
 
 from pvpp.frame import Image
 from pvpp_bench.dataset.files import TRUTH_NAME, DatasetError
-from pvpp_runtime.files import FOLDER_CLUTTER, PARTIAL, write_whole
+from pvpp_runtime.files import PARTIAL, names_in, write_whole
 from pvpp_runtime.json_files import JsonFormat
 from pvpp_runtime.terminal import track
 from pvpp_runtime.writers import open_writer
@@ -34,7 +34,7 @@ _SETTINGS = JsonFormat(
 def write_scenes(folder: Path, plan: Plan, count: int, fps: float) -> None:
     """Write the first `count` scenes of `plan`, on every core, but for those already there."""
     settings, record = json.dumps({**asdict(plan), "fps": fps}).encode(), folder / _SETTINGS_NAME
-    names = {path.name for path in folder.iterdir()} - FOLDER_CLUTTER if folder.exists() else set()
+    names = names_in(folder)
     if all(name.startswith(".") for name in names):
         write_whole(record, settings)
     elif _SETTINGS_NAME not in names or _SETTINGS.read(record).root != json.loads(settings):
