@@ -33,6 +33,9 @@ proto:
 		--include_source_info --descriptor_set_out=.venv-proto/descriptors proto/pvpp/v1/*.proto
 	.venv-proto/bin/python -m grpc_tools.protoc -Iproto --grpc_python_out=sdk proto/pvpp/v1/pressure.proto
 	.venv-proto/bin/python proto/generate.py .venv-proto/descriptors sdk
+	cd sdk/js && npm ci
+	.venv-proto/bin/python -m grpc_tools.protoc -Iproto --es_out=sdk/js/src/gen \
+		--es_opt=target=ts,import_extension=js --plugin=sdk/js/node_modules/.bin/protoc-gen-es proto/pvpp/v1/*.proto
 	$(MAKE) web
 
 docs: .venv/installed
@@ -43,7 +46,7 @@ web:
 	cd sdk/js && npm ci && npm run build && npm run viewer
 
 .venv/installed-for-demo: pyproject.toml setup.py
-	@$(PYTHON) -I runtime/pvpp_runtime/jetson.py
+	@$(PYTHON) -I runtime/pvpp_runtime/backends/jetson.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --editable ".[all]"

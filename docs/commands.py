@@ -1,7 +1,5 @@
 """Prints commands.md from the commands' own help. `make docs` runs it."""
 
-from __future__ import annotations
-
 import inspect
 import textwrap
 from collections.abc import Iterator

@@ -5,8 +5,6 @@ python examples/paper_keyboard.py type                   # prints what you type
 python examples/paper_keyboard.py test [PHRASE]          # reports net words per minute
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

@@ -1,18 +1,16 @@
-"""Writes the TypeScript and C# messages from a descriptor set, and Unity's .meta files.
+"""Writes the C# messages from a descriptor set, and Unity's .meta files.
 
-The stock generators' code needs a runtime library, which the viewer would have to carry as a copy,
-and a Unity project as DLLs that clash with other packages'. Ours needs a page of code in each.
+The stock generator's code needs a runtime library, which a Unity project would have to carry as
+DLLs that clash with other packages'. Ours needs a page of code.
 
 python proto/generate.py DESCRIPTORS SDK_FOLDER
 """
-
-from __future__ import annotations
 
 import hashlib
 import html
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import (
@@ -24,17 +22,7 @@ from google.protobuf.descriptor_pb2 import (
 )
 
 HEADER = "// Generated from proto/ by `make proto`. Don't edit."
-# Each kind of field, in TypeScript and in C#. Our uint64s are counts, which a number holds.
-SCALARS = {
-    "double": ("number", "double"),
-    "float": ("number", "float"),
-    "int64": ("bigint", "long"),
-    "uint64": ("number", "ulong"),
-    "uint32": ("number", "uint"),
-    "bool": ("boolean", "bool"),
-    "string": ("string", "string"),
-    "bytes": ("Uint8Array", "byte[]"),
-}
+CSHARP_SCALARS = {"int64": "long", "uint64": "ulong", "uint32": "uint", "bytes": "byte[]"}
 CSHARP_NAMES = {"Action": "IntentAction"}  # A script has System.Action already.
 MESSAGES, ENUMS, FIELDS = 4, 5, 2  # Steps in the path to a comment.
 
@@ -58,10 +46,6 @@ def pascal(name: str) -> str:
     return name.title().replace("_", "")
 
 
-def camel(name: str) -> str:
-    return name[0].lower() + (pascal(name) if "_" in name else name)[1:]
-
-
 def value_names(enum: EnumDescriptorProto) -> list[str]:
     assert [value.number for value in enum.value] == list(range(len(enum.value)))
     words = len(re.findall("[A-Z]", enum.name))
@@ -71,42 +55,6 @@ def value_names(enum: EnumDescriptorProto) -> list[str]:
 def comment(file: FileDescriptorProto, *path: int) -> str:
     found = next(each for each in file.source_code_info.location if tuple(each.path) == path)
     return " ".join(found.leading_comments.split())
-
-
-def typescript(files: Sequence[FileDescriptorProto]) -> Iterator[str]:
-    yield from (HEADER, "", 'import type { Method, Schema } from "./codec.js";')
-    table = []
-    for file in files:
-        for index, enum in enumerate(file.enum_type):
-            names = [f'"{name}"' for name in value_names(enum)]
-            yield f"\n/** {comment(file, ENUMS, index)} */"
-            yield f"export type {enum.name} = {' | '.join(names)};"
-            table.append(f"  {enum.name}: {{ values: [{', '.join(names)}] }},")
-        for index, message in enumerate(file.message_type):
-            yield f"\n/** {comment(file, MESSAGES, index)} */\nexport interface {message.name} {{"
-            table.append(f"  {message.name}: {{ fields: {{")
-            for place, field in enumerate(message.field):
-                kind, name = kind_of(field), camel(field.name)
-                shown = SCALARS.get(kind, [kind])[0] + "[]" * is_repeated(field)
-                yield f"  /** {comment(file, MESSAGES, index, FIELDS, place)} */"
-                yield f"  {name}{'?' * can_be_absent(field)}: {shown};"
-                rule = "many" if is_repeated(field) else "maybe" if can_be_absent(field) else "one"
-                table.append(f'    {field.number}: ["{name}", "{kind}", "{rule}"],')
-            yield "}"
-            table.append("  } },")
-    yield from ("\nexport const schema: Schema = {", *table, "};")
-    for file in files:
-        for service in file.service:
-            yield f"\nexport const {service.name} = {{"
-            for method in service.method:
-                takes, gives = (
-                    name.split(".")[-1] for name in (method.input_type, method.output_type)
-                )
-                path = f"/{file.package}.{service.name}/{method.name}"
-                yield f"  {camel(method.name)}: {{"
-                yield f'    path: "{path}", takes: "{takes}", gives: "{gives}",'
-                yield f"  }} as Method<{takes}, {gives}>,"
-            yield "};"
 
 
 def csharp(file: FileDescriptorProto) -> Iterator[str]:
@@ -131,7 +79,7 @@ def csharp(file: FileDescriptorProto) -> Iterator[str]:
 
 def csharp_member(field: Field) -> str:
     kind, name = kind_of(field), pascal(field.name)
-    shown = SCALARS[kind][1] if kind in SCALARS else CSHARP_NAMES.get(kind, kind)
+    shown = (CSHARP_SCALARS | CSHARP_NAMES).get(kind, kind)
     if is_repeated(field):
         return f"List<{shown}> {name} = new List<{shown}>()"
     if can_be_absent(field):
@@ -186,13 +134,10 @@ def write_metas(package: Path) -> None:
 
 
 def main(descriptors: Path, sdk: Path) -> None:
-    pressure, viewer = FileDescriptorSet.FromString(descriptors.read_bytes()).file
-    for name, lines in (
-        ("js/src/messages.ts", typescript([pressure, viewer])),
-        ("unity/Runtime/Messages.cs", csharp(pressure)),
-    ):
-        (sdk / name).parent.mkdir(parents=True, exist_ok=True)
-        (sdk / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+    pressure, _ = FileDescriptorSet.FromString(descriptors.read_bytes()).file
+    (sdk / "unity/Runtime/Messages.cs").write_text(
+        "\n".join(csharp(pressure)) + "\n", encoding="utf-8"
+    )
     write_metas(sdk / "unity")
 
 

@@ -33,17 +33,17 @@ package: $(WORK)/settled.safetensors $(WORK)/sample.mp4
 	python recipes/package_demo.py $^
 
 forecaster:
-	pvpp-train forecast -o export/pvpp_export/demo-forecaster.npz --overwrite
+	pvpp-train forecast -o export/pvpp_export/weights/demo-forecaster.npz --overwrite
 
 score:
 	pvpp-export --int8 --checkpoint demo -o $(WORK)/bundle
 	pvpp-bench $(WORK)/bundle --precision int8 --data $(WORK)/test --json $(WORK)/report.json
-	python recipes/check_scenes.py $(WORK)/test
+	python bench/scripts/check_scenes.py $(WORK)/test
 	pvpp-train simulate $(WORK)/touch-test --seed 1001 --scenes 42 --seconds 4
-	python recipes/score_touches.py $(WORK)/bundle $(WORK)/touch-test
+	python bench/scripts/score.py touches $(WORK)/bundle $(WORK)/touch-test
 
 # The forecaster's design was chosen on touch-test, so it is judged on other scenes.
 score-foresight:
-	python recipes/score_parts.py $(WORK)/bundle $(WORK)/test
+	python bench/scripts/score.py parts $(WORK)/bundle $(WORK)/test
 	pvpp-train simulate $(WORK)/forecast-test --seed 1002 --scenes 42 --seconds 4 --size 960x540
 	pvpp-bench $(WORK)/bundle --forecast --quick --data $(WORK)/forecast-test

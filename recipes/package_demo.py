@@ -3,15 +3,13 @@
 python recipes/package_demo.py WEIGHTS CLIP
 """
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 
 import av
 
-from pvpp_export.checkpoint import load_checkpoint, save_checkpoint
-from pvpp_export.named_weights import DEMO_WEIGHTS
+from pvpp_export.weights.checkpoint import load_checkpoint, save_checkpoint
+from pvpp_export.weights.named import DEMO_WEIGHTS
 from pvpp_runtime.sources import open_source
 
 

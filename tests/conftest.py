@@ -13,16 +13,10 @@ from hypothesis import settings
 import pvpp
 import pvpp_runtime
 from pvpp_runtime.backends import choose_backend
-from pvpp_runtime.files import cache_folder
+from pvpp_runtime.storage.files import cache_folder
 from tests.support import shared
 from tests.support.commands import run, serving
 from tests.support.media import write_video
-
-collect_ignore = (
-    []
-    if find_spec("segmentation_models_pytorch")
-    else ["export", "fuzz", "live", "product", "train", "runtime/test_surface.py"]
-)
 
 IS_WORKER = "PYTEST_XDIST_WORKER" in os.environ
 if IS_WORKER:  # torch's idle threads would spin on the core that the other worker needs.
@@ -39,6 +33,16 @@ def pytest_addoption(parser):
     parser.addoption("--bundle", type=Path, help="what `-m gpu` runs, where export isn't installed")
     parser.addoption("--toy-bundle", type=Path, help="a toy bundle that was written elsewhere")
     parser.addoption("--demo-bundle", type=Path, help="a demo bundle, to save exporting one")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`-m gpu` runs on a device too, where the other tests' imports aren't installed."""
+    is_gpu_test = "gpu" in collection_path.relative_to(shared.REPOSITORY).parts
+    return (
+        True
+        if config.getoption("markexpr") == "gpu" and not (is_gpu_test or find_spec("timm"))
+        else None
+    )
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -7,8 +7,8 @@ import av
 import pytest
 
 import pvpp_runtime
-from pvpp_bench.dataset import find_recordings
-from pvpp_bench.touch_accuracy import score_touches
+from pvpp_bench.data import find_recordings
+from pvpp_bench.metrics.touches import score_touches
 from pvpp_runtime.sources import open_source
 from tests.support import shared
 from tests.support.commands import run
@@ -40,7 +40,7 @@ def test_the_demos_desk_gives_touches_in_millimetres(demo_run):
 
 
 def test_the_packaged_files_are_within_their_sizes(toy_export):
-    from pvpp_export.named_weights import DEMO_WEIGHTS
+    from pvpp_export.weights.named import DEMO_WEIGHTS
 
     assert DEMO_WEIGHTS.stat().st_size <= 10e6
     assert open_source("sample").files[0].stat().st_size <= 2e6

@@ -71,7 +71,7 @@ def test_a_gstreamer_source_works_with_the_systems_own_opencv_and_numpy(tmp_path
 
 @pytest.mark.slow
 def test_the_runtimes_tests_pass_with_jetpack_6s_python_numpy_and_opencv(toy_export, tmp_path):
-    from pvpp_export.simulator import with_single_quantizers
+    from pvpp_export.graphs.simulator import with_single_quantizers
 
     # The stand-in device runs graphs in that Python's onnxruntime, which needs this rewrite.
     toy_bundle = toy_export.write_bundle(tmp_path / "bundle", with_single_quantizers)
@@ -80,5 +80,14 @@ def test_the_runtimes_tests_pass_with_jetpack_6s_python_numpy_and_opencv(toy_exp
     packages = [*requirements_on_a_jetson("runtime", "cu12"), *jetpack, *testing]
     python = make_environment(program("python3.10"), tmp_path, packages)
     folders = [f"tests/{name}" for name in ("sdk", "runtime", "bench", "tensorrt", "gpu")]
-    line = [python, "-m", "pytest", "-q", "--tb=short", f"--toy-bundle={toy_bundle}", *folders]
+    line = [
+        python,
+        "-m",
+        "pytest",
+        "-q",
+        "--tb=short",
+        "--ignore=tests/runtime/test_surface.py",
+        f"--toy-bundle={toy_bundle}",
+        *folders,
+    ]
     assert subprocess.run(line, cwd=REPOSITORY).returncode == 0

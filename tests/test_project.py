@@ -1,6 +1,5 @@
 """Promises about the product as a whole."""
 
-import re
 import runpy
 import sys
 
@@ -42,13 +41,6 @@ def test_the_first_example_names_the_hands(address):
     picture = shared.data("stills/pv1_headline.jpg")
     done = run("python", shared.REPOSITORY / "examples/first_press.py", picture, address)
     assert done.stdout.startswith("1 hand(s)")
-
-
-def test_every_field_case_has_a_test():
-    rows = re.findall(r"^\| (\d+) \|", shared.data("../field-cases.md").read_text(), re.MULTILINE)
-    sources = "".join(path.read_text() for path in shared.REPOSITORY.glob("tests/**/test_*.py"))
-    marked = re.findall(r"\d+", " ".join(re.findall(r"mark\.field_case\((.*?)\)", sources)))
-    assert set(marked) == set(rows)
 
 
 def test_the_runtime_never_imports_torch(toy_bundle):

@@ -1,36 +1,36 @@
 """The benchmark's steps, in order."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
 from pvpp import Frame
-from pvpp_bench import load, mlperf, power, timing
-from pvpp_bench.accuracy import Accuracy, measure_accuracy
-from pvpp_bench.dataset import RecordedFootage
-from pvpp_bench.judging import Difference, judge
-from pvpp_bench.latency import Percentiles, frame_by_frame
-from pvpp_bench.machine import describe_machine
-from pvpp_bench.replay import Replay
-from pvpp_bench.report import Report, ServerCosts
-from pvpp_bench.sampling import evenly, sample_frames
-from pvpp_bench.sensors import find_sensors
+from pvpp.options import Request
+from pvpp_bench.data import RecordedFootage
+from pvpp_bench.data.footage import Footage, RecordedTake
+from pvpp_bench.data.sampling import evenly, thin
+from pvpp_bench.metrics.accuracy import Accuracy, AccuracyTally
+from pvpp_bench.metrics.differences import Difference, judge
+from pvpp_bench.report.model import Report, ServerCosts
+from pvpp_bench.speed import load, mlperf, power, timing
+from pvpp_bench.speed.latency import Percentiles
+from pvpp_bench.speed.machine import describe_machine
+from pvpp_bench.speed.replay import Replay
+from pvpp_bench.speed.sensors import find_sensors
 from pvpp_bench.subject import BLANK_CROP, Subject
+from pvpp_runtime.backends import Runner
+from pvpp_runtime.bundle.manifest import Floor, Weights
+from pvpp_runtime.commands.terminal import track
 from pvpp_runtime.estimator import LocalEstimator
-from pvpp_runtime.footage import Footage
-from pvpp_runtime.manifest import Floor, Weights
-from pvpp_runtime.pipeline import CroppedFrame
-from pvpp_runtime.terminal import track
+from pvpp_runtime.pipeline import Models, Pipeline
+from pvpp_runtime.steps.crop import CroppedFrame
 
 
 @dataclass(frozen=True)
-class Effort:
+class BenchmarkSize:
     judged_frames: int
     timed_frames: int
-    """For the figures that budgets apply to. A p99 takes 100, and its confidence interval 368."""
+    """For the figures that budgets apply to. A p99 needs 100 samples, and its interval 368."""
     compared_frames: int
     """For the other precisions, and the stages."""
     seconds: float
@@ -41,38 +41,37 @@ class Effort:
     scored_recordings: int | None = None
 
 
-FULL = Effort(600, 400, 100, seconds=6, more_clients=(2, 4, 8), mlperf=True)
-QUICK = Effort(60, 100, 15, seconds=0.5, more_clients=(), mlperf=False, scored_recordings=12)
+FULL = BenchmarkSize(600, 400, 100, seconds=6, more_clients=(2, 4, 8), mlperf=True)
+QUICK = BenchmarkSize(60, 100, 15, seconds=0.5, more_clients=(), mlperf=False, scored_recordings=12)
 
 
 def run_benchmark(
-    subject: Subject, footage: Sequence[Footage], floor: Floor, effort: Effort, fps: float
+    subject: Subject, footage: Sequence[Footage], floor: Floor, size: BenchmarkSize, fps: float
 ) -> tuple[Report, list[Difference]]:
     """Measure `subject`. The report holds no verdict yet: see `with_verdict`."""
     info, reference, backend = subject.estimator.info(), subject.reference, subject.backend
-    network, replay = subject.networks[info.precision], Replay(subject.hand_finder)
+    network, replay = subject.networks[info.precision], Replay()
 
-    judged = _sample(subject, footage, replay, effort.judged_frames)
+    judged, accuracy = _read_footage(subject, network, footage, replay, size)
     agreements, worst = judge(subject.networks, reference.network if reference else network, judged)
-    accuracy = _score(subject, info.precision, footage, effort)
 
     crops = [frame.crops[0].pixels for frame in judged] or [BLANK_CROP]
-    times = timing.time_networks({"network": network}, crops, effort.timed_frames)
+    times = timing.time_networks({"network": network}, crops, size.timed_frames)
     if len(subject.networks) > 1:
         named = {f"network_{precision}": each for precision, each in subject.networks.items()}
-        times |= timing.time_networks(named, crops, effort.compared_frames)
-    frames, seconds = replay.jpeg(), effort.seconds
-    frame_times, stages = _time_frames(subject, replay.raw(), frames, effort)
+        times |= timing.time_networks(named, crops, size.compared_frames)
+    frames, seconds = replay.jpeg(), size.seconds
+    frame_times, stages = _time_frames(subject, replay.raw(), frames, size)
 
-    sensors = find_sensors(backend.target == "tensorrt") if backend else None
+    sensors = find_sensors(backend.is_gpu) if backend else None
     with power.sampling(sensors) as samples:
         throughput = [load.measure_throughput(subject.connect, frames, 1, seconds)]
-    for clients in track(effort.more_clients, "Adding clients") if effort.more_clients else ():
+    for clients in track(size.more_clients, "Adding clients") if size.more_clients else ():
         throughput.append(load.measure_throughput(subject.connect, frames, clients, seconds))
     camera = load.measure_camera(subject.connect, frames, fps, seconds)
     notes, scenarios = [], {}
     try:
-        if effort.mlperf:
+        if size.mlperf:
             scenarios = mlperf.run_scenarios(network, crops, times["network"].p50, seconds)
     except ImportError:
         notes.append("MLPerf's scenarios need `pip install mlcommons-loadgen`, and a compiler.")
@@ -111,42 +110,54 @@ def run_benchmark(
     ), worst
 
 
-def _sample(
-    subject: Subject, footage: Sequence[Footage], replay: Replay, most: int
-) -> list[CroppedFrame]:
-    """Read the footage once, for frames to judge by and frames to time with."""
-    if not subject.reference:
-        replay.fill(take for part in footage for take in part.takes())
-        return []
-    # Sampling can leave as few as half of what it is asked for.
-    drawn = min(2 * most, FULL.judged_frames)
-    models, share = subject.reference.hand_models, max(drawn // (len(footage) or 1), 1)
-    parts = (sample_frames(models, replay.watch(part.takes()), share) for part in footage)
-    return evenly([frame for frames in parts for frame in frames], most)
-
-
-def _score(
-    subject: Subject, precision: str, footage: Sequence[Footage], effort: Effort
-) -> Accuracy | None:
+def _read_footage(
+    subject: Subject,
+    network: Runner,
+    footage: Sequence[Footage],
+    replay: Replay,
+    size: BenchmarkSize,
+) -> tuple[list[CroppedFrame], Accuracy | None]:
+    """Track the hands once: to fill `replay`, to draw frames to judge by, and to score labels."""
     if not (reference := subject.reference):
-        return None
+        for take in (take for part in footage for take in part.takes()):
+            for number, frame in enumerate(take.frames):
+                replay.add(
+                    frame, bool(subject.estimator.estimate(frame, maps=False).hands), not number
+                )
+                if replay.is_complete:
+                    return [], None
+        return [], None
     recordings = [r for p in footage if isinstance(p, RecordedFootage) for r in p.recordings]
-    scored = evenly(recordings, effort.scored_recordings or len(recordings))
-    network = subject.networks[precision]
-    return measure_accuracy(reference.hand_models, network, reference.network, scored)
+    scored = set(evenly(recordings, size.scored_recordings or len(recordings)))
+    tally = AccuracyTally(network, reference.network)
+
+    def frames_with_hands(part: Footage) -> Iterator[CroppedFrame]:
+        for take in part.takes():
+            recording = take.recording if isinstance(take, RecordedTake) else None
+            score = tally.scorer(recording) if recording and recording in scored else None
+            pipeline = Pipeline(Models(reference.hand_models))
+            for frame in take.frames:
+                cropped = pipeline.prepare(Request(frame)).cropped
+                replay.add(frame, bool(cropped.crops), starts_take=not cropped.number)
+                if score:
+                    score(cropped)
+                if cropped.crops:
+                    yield cropped
+
+    # Sampling can leave as few as half of what it is asked for.
+    share = max(min(2 * size.judged_frames, FULL.judged_frames) // (len(footage) or 1), 1)
+    drawn = [frame for part in footage for frame in thin(frames_with_hands(part), share)]
+    return evenly(drawn, size.judged_frames), tally.accuracy()
 
 
 def _time_frames(
-    subject: Subject, raw_frames: Sequence[Frame], jpegs: Sequence[Frame], effort: Effort
+    subject: Subject, raw_frames: Sequence[Frame], jpegs: Sequence[Frame], size: BenchmarkSize
 ) -> tuple[dict[str, Percentiles], dict[str, Percentiles]]:
     """Return the times of raw frames and of JPEGs, and the stages of the JPEGs."""
     local = subject.estimator if isinstance(subject.estimator, LocalEstimator) else None
-    with ExitStack() as stack:
-        step = stack.enter_context(frame_by_frame(local)) if local else None
-        raw = timing.time_frames(step, subject.connect, raw_frames, effort.timed_frames)
-    stopwatch = timing.Stopwatch(local) if local else None
-    jpeg = timing.time_frames(stopwatch, subject.connect, jpegs, effort.compared_frames)
-    stages = stopwatch.stages() | {"wire": jpeg.pop("wire")} if stopwatch else {}
+    raw, _ = timing.time_frames(local, subject.connect, raw_frames, size.timed_frames)
+    jpeg, stages = timing.time_frames(local, subject.connect, jpegs, size.compared_frames)
+    stages |= {"wire": jpeg.pop("wire")} if stages else {}
     return raw | {f"{name}_jpeg": times for name, times in jpeg.items()}, stages
 
 

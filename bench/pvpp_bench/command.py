@@ -1,7 +1,5 @@
 """`pvpp-bench`."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
@@ -15,23 +13,23 @@ from typer import Argument, Option
 
 import pvpp
 from pvpp_bench.benchmark import FULL, QUICK, run_benchmark
-from pvpp_bench.budgets import DEFAULT_TOLERANCE, Baseline, Budgets
-from pvpp_bench.dataset import choose_footage
-from pvpp_bench.forecasting import ForecastReport, judge_forecaster
-from pvpp_bench.page import render_page
+from pvpp_bench.data import choose_footage
+from pvpp_bench.data.footage import Footage, SourceFootage
+from pvpp_bench.metrics.forecasts import ForecastReport, judge_forecaster
+from pvpp_bench.report.budgets import DEFAULT_TOLERANCE, Baseline, Budgets
+from pvpp_bench.report.page import render_page
+from pvpp_bench.report.tables import print_report
+from pvpp_bench.report.verdict import with_verdict
 from pvpp_bench.subject import Subject, local_subject, remote_subject
-from pvpp_bench.tables import print_report
-from pvpp_bench.verdict import with_verdict
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
+from pvpp_runtime.bundle.manifest import DEFAULT_FLOOR
 from pvpp_runtime.commands import options
 from pvpp_runtime.commands.camera import with_camera_options
 from pvpp_runtime.commands.program import Program
 from pvpp_runtime.estimator import LocalEstimator
-from pvpp_runtime.files import replacing
-from pvpp_runtime.footage import Footage, SourceFootage
-from pvpp_runtime.manifest import DEFAULT_FLOOR
 from pvpp_runtime.sources import CameraSettings
+from pvpp_runtime.storage.files import replacing
 
 
 def _budget(about: str) -> Any:
@@ -81,6 +79,7 @@ def bench(
     reference: Annotated[
         Path | None, Option(metavar="BUNDLE", help="For a server: the bundle to judge it by.")
     ] = None,
+    glass: options.GlassOption = False,
     token_file: options.TokenFileOption = None,
     tls: options.TlsOption = None,
     tls_ca: options.TlsCaOption = None,
@@ -105,8 +104,8 @@ def bench(
     budgets = Budgets(
         max_p50_ms, max_p99_ms, min_fps, max_memory_mb, max_start_seconds, max_watts, min_kept
     )
-    effort = QUICK if quick else FULL
-    effort = replace(effort, seconds=seconds or effort.seconds)
+    size = QUICK if quick else FULL
+    size = replace(size, seconds=seconds or size.seconds)
 
     opening: AbstractContextManager[Subject]
     if options.is_address(target):
@@ -116,13 +115,13 @@ def bench(
             info = client.info()
         options.check_running(target, info, backend, precision)
         bundle, weights = Bundle.open(reference) if reference else None, info.weights
-        opening = remote_subject(connect, (bundle, choose_backend()) if bundle else None)
+        opening = remote_subject(connect, (bundle, choose_backend()) if bundle else None, glass)
     elif reference:
         raise typer.BadParameter("a bundle is its own reference.", param_hint="--reference")
     else:
         bundle = Bundle.open(target)
         weights = bundle.manifest.weights.name
-        opening = local_subject(bundle, choose_backend(backend), precision)
+        opening = local_subject(bundle, choose_backend(backend), precision, glass)
     floor = bundle.manifest.floor if bundle else DEFAULT_FLOOR
     floor = floor.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)
 
@@ -133,7 +132,7 @@ def bench(
         footage = choose_footage(data or [], weights, camera, settings)
         with opening as subject:
             foreseen = _judge_forecasts(subject, footage) if forecast else None
-            report, differences = run_benchmark(subject, footage, floor, effort, settings.fps)
+            report, differences = run_benchmark(subject, footage, floor, size, settings.fps)
             report.forecast = foreseen
             report = with_verdict(report, subject, every_precision=precision == "auto")
         report.failures += budgets.missed(report)

@@ -1,7 +1,5 @@
 """What the benchmark measures: a bundle on this machine, or a server somewhere."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,13 +12,12 @@ from numpy.typing import NDArray
 import pvpp
 from pvpp import BackendError, BundleError, DeviceLostError, Estimator, Frame
 from pvpp.paper import CROP_SIZE
-from pvpp_bench.server_process import ServerProcess
-from pvpp_runtime.backends import Backend, Outputs, Runner
-from pvpp_runtime.backends.base import join_outputs
+from pvpp_bench.speed.server_process import ServerProcess
+from pvpp_runtime.backends import Backend, Runner
 from pvpp_runtime.bundle import Bundle
+from pvpp_runtime.bundle.signatures import Outputs
 from pvpp_runtime.estimator import LocalEstimator
-from pvpp_runtime.hands import HandModels
-from pvpp_runtime.pipeline import Cropper
+from pvpp_runtime.steps.hands import HandModels
 
 BLANK_CROP = np.zeros((CROP_SIZE, CROP_SIZE, 3), np.uint8)
 
@@ -49,19 +46,14 @@ class Subject:
     unusable: dict[str, str] = field(default_factory=dict)
     """Why each of the bundle's other precisions doesn't load."""
 
-    def hand_finder(self) -> Callable[[Frame], bool]:
-        """Return a function that says whether the next frame of a take shows a hand."""
-        if not self.reference:
-            return lambda frame: bool(self.estimator.estimate(frame, maps=False).hands)
-        cropper = Cropper(self.reference.hand_models)
-        return lambda frame: bool(cropper.crop(frame).crops)
-
 
 @contextmanager
-def local_subject(bundle: Bundle, backend: Backend, precision: str) -> Iterator[Subject]:
+def local_subject(
+    bundle: Bundle, backend: Backend, precision: str, glass: bool
+) -> Iterator[Subject]:
     """Load every precision here, and start a server with the one that `precision` chooses."""
     with ExitStack() as stack:
-        estimator = stack.enter_context(LocalEstimator(bundle, backend, precision))
+        estimator = stack.enter_context(LocalEstimator(bundle, backend, precision, glass=glass))
         running, standard = estimator.info().precision, bundle.reference(backend.target)
         networks: dict[str, Runner] = {}
         unusable: dict[str, str] = {}
@@ -81,7 +73,7 @@ def local_subject(bundle: Bundle, backend: Backend, precision: str) -> Iterator[
             if standard.role == "teacher"
             else networks["fp32"]
         )
-        options = ("--backend", backend.name, "--precision", running)
+        options = ("--backend", backend.name, "--precision", running, *["--glass"] * glass)
         process = stack.enter_context(ServerProcess(bundle.folder, *options))
         connect = functools.partial(pvpp.connect, process.address)
         with connect() as client:
@@ -90,7 +82,7 @@ def local_subject(bundle: Bundle, backend: Backend, precision: str) -> Iterator[
             estimator,
             connect,
             networks,
-            Reference(bundle, fp32, estimator.hand_models),
+            Reference(bundle, fp32, estimator.models.hands),
             backend,
             process,
             time.monotonic() - process.started_at,
@@ -100,7 +92,7 @@ def local_subject(bundle: Bundle, backend: Backend, precision: str) -> Iterator[
 
 @contextmanager
 def remote_subject(
-    connect: Callable[[], Estimator], reference: tuple[Bundle, Backend] | None
+    connect: Callable[[], Estimator], reference: tuple[Bundle, Backend] | None, glass: bool
 ) -> Iterator[Subject]:
     """Raises `BundleError` if the `reference` holds other weights than the server runs."""
     with ExitStack() as stack:
@@ -114,7 +106,7 @@ def remote_subject(
                     "Give --reference the bundle that it runs."
                 )
             fp32 = stack.enter_context(backend.load(bundle, bundle.reference(backend.target)))
-            standard = Reference(bundle, fp32, HandModels.load(bundle, backend, stack))
+            standard = Reference(bundle, fp32, HandModels.load(bundle, backend, stack, glass))
         yield Subject(client, connect, {info.precision: _ServedNetwork(client)}, standard)
 
 
@@ -126,13 +118,9 @@ class _ServedNetwork(Runner):
         self._client = client
 
     def _run(self, batch: NDArray[np.uint8], outputs: Sequence[str]) -> Outputs:
-        results = (self._client.estimate_crop(Frame.rgb(crop)) for crop in batch)
-        return join_outputs(
-            [
-                {"bins": result.pressure_bins[None], "contact": np.array([astuple(result.contact)])}
-                for result in results
-            ]
-        )
+        results = [self._client.estimate_crop(Frame.rgb(crop)) for crop in batch]
+        labels = np.array([astuple(result.contact) for result in results])
+        return {"bins": np.stack([result.pressure_bins for result in results]), "contact": labels}
 
     def _release(self) -> None:
         """The client is its owner's to close."""

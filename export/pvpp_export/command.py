@@ -1,7 +1,5 @@
 """`pvpp-export`."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,18 +8,18 @@ import typer
 from typer import Option
 
 from pvpp import PvppError
-from pvpp_bench.dataset import choose_footage
+from pvpp_bench.data import choose_footage
+from pvpp_bench.data.footage import Footage
 from pvpp_runtime.backends import cpu_backend, tensorrt_if_usable
+from pvpp_runtime.backends.jetson import EXPORT_ELSEWHERE, is_jetson
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
-from pvpp_runtime.capture import WHAT_TO_RECORD
+from pvpp_runtime.bundle.manifest import DEFAULT_FLOOR, DEMO, DISTILLED_FLOOR, Precision
 from pvpp_runtime.commands import options
 from pvpp_runtime.commands.build import build_engines
 from pvpp_runtime.commands.camera import with_camera_options
 from pvpp_runtime.commands.program import Program
-from pvpp_runtime.footage import Footage
-from pvpp_runtime.jetson import EXPORT_ELSEWHERE, is_jetson
-from pvpp_runtime.manifest import DEFAULT_FLOOR, DEMO, DISTILLED_FLOOR, Precision
 from pvpp_runtime.sources import CameraSettings
+from pvpp_runtime.sources.guided import WHAT_TO_RECORD
 
 
 @with_camera_options
@@ -54,6 +52,7 @@ def export(
             metavar="NAME", parser=str.lower, help="What calibrates: auto, openvino or onnxruntime."
         ),
     ] = "auto",
+    glass: options.GlassOption = False,
     camera: options.CameraOption = "0",
     *,
     settings: CameraSettings,
@@ -92,7 +91,7 @@ def export(
 
     # torch takes seconds to import, which --help and a mistyped option shouldn't wait for.
     from pvpp_export.export import export as export_bundle
-    from pvpp_export.named_weights import open_checkpoint, read_forecaster
+    from pvpp_export.weights.named import open_checkpoint, read_forecaster
 
     foreseeing = read_forecaster(forecaster)
     opened = open_checkpoint(checkpoint)
@@ -100,7 +99,15 @@ def export(
     usual = DISTILLED_FLOOR if opened.teacher else DEFAULT_FLOOR
     floor = usual.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)
     export_bundle(
-        opened, precision, footage, floor, cpu_backend(backend), output, gpu or (), foreseeing
+        opened,
+        precision,
+        footage,
+        floor,
+        cpu_backend(backend),
+        output,
+        gpu or (),
+        foreseeing,
+        glass,
     )
     if tensorrt := tensorrt_if_usable():
         try:

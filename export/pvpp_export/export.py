@@ -1,24 +1,22 @@
 """Export, from checkpoint to bundle."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 import pvpp
-from pvpp_export.bundle_writer import BundleWriter
-from pvpp_export.checkpoint import Checkpoint
-from pvpp_export.footage import divide_footage
-from pvpp_export.hand_models import load_hand_graphs
-from pvpp_export.lean import trace
-from pvpp_export.packing import Packer
+from pvpp_bench.data.footage import Footage
+from pvpp_export.bundle.packing import Packer
+from pvpp_export.bundle.writer import BundleWriter
+from pvpp_export.graphs.lean import trace
+from pvpp_export.holdout import split_footage
 from pvpp_export.variants import hand_variants, reduced_variants, reference_variant
-from pvpp_runtime import manifest
+from pvpp_export.weights.checkpoint import Checkpoint
+from pvpp_export.weights.hand_models import load_hand_graphs
 from pvpp_runtime.backends import CpuBackend
-from pvpp_runtime.footage import Footage
-from pvpp_runtime.manifest import Floor, Manifest, Precision
-from pvpp_runtime.terminal import track
+from pvpp_runtime.bundle import manifest
+from pvpp_runtime.bundle.manifest import Floor, Manifest, Precision
+from pvpp_runtime.commands.terminal import track
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +30,7 @@ def export(
     folder: Path,
     architectures: Sequence[str] = (),
     forecaster: tuple[str, bytes] | None = None,
+    glass: bool = False,
 ) -> None:
     """Write a bundle with every precision down to `precision`, each passed by the gate.
 
@@ -43,26 +42,29 @@ def export(
     weights, hands = checkpoint.weights, load_hand_graphs()
     if weights.notice:
         _log.info("%s: %s", weights.name, weights.notice)
-    division = None
+    split = None
     if precision != "fp32":
-        with hands.open(backend) as models:
-            division = divide_footage(models, footage)
+        with hands.open(backend, glass) as models:
+            split = split_footage(models, footage)
     _log.info("Tracing the network")
     fp32 = trace(checkpoint.network)
     teacher = trace(checkpoint.teacher) if checkpoint.teacher else None
     variants = list(hand_variants(hands))
     calibration = None
-    if division:
-        variants += reduced_variants(fp32, precision, division, floor, backend, teacher)
+    if split:
+        variants += reduced_variants(fp32, precision, split, floor, backend, teacher)
         calibration = manifest.Calibration(
             sources=tuple(part.name for part in footage),
-            calibration_crops=len(division.calibration) if precision == "int8" else 0,
-            held_back_crops=sum(len(frame.crops) for frame in division.held_back),
+            calibration_crops=len(split.calibration) if precision == "int8" else 0,
+            held_back_crops=sum(len(frame.crops) for frame in split.held_back),
         )
     graphs = [packer.pack(variant) for variant in track(variants, "Packing graphs")]
     graphs.append(packer.pack(reference_variant(fp32), serves=precision == "fp32"))
     if teacher:
         graphs.append(packer.pack(reference_variant(teacher, "teacher"), serves=False))
+    stored = forecaster and manifest.StoredForecaster(
+        name=forecaster[0], file=writer.add("forecaster.npz", forecaster[1])
+    )
     written = Manifest(
         format=manifest.FORMAT,
         format_version=manifest.FORMAT_VERSION,
@@ -72,11 +74,7 @@ def export(
         floor=floor,
         hand_models_licence=writer.add("mediapipe-licence.txt", hands.licence),
         graphs=tuple(graphs),
-        forecaster=manifest.StoredForecaster(
-            name=forecaster[0], file=writer.add("forecaster.npz", forecaster[1])
-        )
-        if forecaster
-        else None,
+        forecaster=stored,
     )
     writer.commit(written)
     _log.info("Wrote %s", folder)

@@ -1,7 +1,5 @@
 """The accuracy gate: a graph goes into a bundle only if it agrees with fp32 on unseen frames."""
 
-from __future__ import annotations
-
 import bisect
 import logging
 from collections.abc import Sequence
@@ -11,18 +9,18 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from pvpp_bench import agreement
-from pvpp_bench.sampling import evenly
+from pvpp_bench.data.sampling import evenly
+from pvpp_bench.metrics import agreement
 from pvpp_export.errors import GateError
-from pvpp_export.graph import Graph
-from pvpp_export.overflow import first_overflow
+from pvpp_export.graphs.graph import Graph
+from pvpp_export.graphs.overflow import first_overflow
 from pvpp_export.quantize import Quantizer
 from pvpp_export.quantize.layers import Layer
 from pvpp_runtime.backends import CpuBackend
-from pvpp_runtime.capture import WHAT_TO_RECORD
-from pvpp_runtime.manifest import Agreement, Floor
-from pvpp_runtime.pipeline import CroppedFrame
-from pvpp_runtime.terminal import track
+from pvpp_runtime.bundle.manifest import Agreement, Floor
+from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.sources.guided import WHAT_TO_RECORD
+from pvpp_runtime.steps.crop import CroppedFrame
 
 _log = logging.getLogger(__name__)
 
@@ -65,22 +63,10 @@ class Gate:
         shortfalls = agreement.shortfalls(measured, self._floor)
         return Verdict(graph, measured, shortfalls, tuple(layer.name for layer in float_layers))
 
-    def pass_student(self, graph: Graph) -> Verdict:
-        verdict = self.judge(graph, self._backend, "the student in fp32")
+    def pass_float(self, graph: Graph, name: str, remedy: str) -> Verdict:
+        verdict = self.judge(graph, self._backend, name)
         if verdict.shortfalls:
-            raise GateError(
-                f"The student doesn't agree with its teacher: {'; '.join(verdict.shortfalls)}. "
-                "Distil it again on footage like this, or for more --steps, or lower the floor."
-            )
-        return verdict
-
-    def pass_half(self, graph: Graph) -> Verdict:
-        verdict = self.judge(graph, self._backend, "FP16")
-        if verdict.shortfalls:
-            raise GateError(
-                f"FP16 doesn't agree with fp32: {'; '.join(verdict.shortfalls)}. "
-                "Export with --fp32, or lower the floor."
-            )
+            raise GateError(f"{name} doesn't agree: {'; '.join(verdict.shortfalls)}. {remedy}")
         return verdict
 
     def pass_int8(self, quantizer: Quantizer, backend: CpuBackend) -> Verdict:
@@ -130,9 +116,9 @@ class Gate:
 
     def _answers(
         self, graph: Graph, backend: CpuBackend, label: str
-    ) -> list[agreement.FrameAnswers]:
+    ) -> list[agreement.FramePredictions]:
         with backend.open(graph.to_bytes()) as network:
-            return [agreement.answer(network, frame) for frame in track(self._frames, label)]
+            return [agreement.predict(network, frame) for frame in track(self._frames, label)]
 
 
 def _bin_chances(

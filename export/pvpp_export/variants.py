@@ -1,26 +1,26 @@
 """Decides which graphs a bundle holds, and puts each lower precision through the gate."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pvpp_bench.agreement import METRIC_NAMES
-from pvpp_export.footage import Division
+from pvpp_bench.metrics.agreement import METRIC_NAMES
 from pvpp_export.gate import Gate, Verdict
-from pvpp_export.graph import Graph
-from pvpp_export.half import to_half
-from pvpp_export.hand_models import HandGraphs
-from pvpp_export.quantize import CPU, TENSORRT, Quantizer, calibrate
-from pvpp_export.simulator import Simulator
-from pvpp_export.upsampling import with_bins
+from pvpp_export.graphs.graph import Graph
+from pvpp_export.graphs.half import to_half
+from pvpp_export.graphs.simulator import Simulator
+from pvpp_export.graphs.upsampling import with_bins
+from pvpp_export.holdout import Split
+from pvpp_export.quantize import Quantizer, calibrate
+from pvpp_export.targets import TARGETS, Target
+from pvpp_export.weights.hand_models import HandGraphs
 from pvpp_runtime.backends import CpuBackend
-from pvpp_runtime.manifest import Floor, Precision, Role, Target
+from pvpp_runtime.bundle.manifest import Floor, Precision, Role
 
 _log = logging.getLogger(__name__)
 
-_EVERYWHERE: tuple[Target, ...] = ("cpu", "tensorrt")
+_DISTIL_AGAIN = "Distil it again on footage like this, or for more --steps, or lower the floor."
+_USE_FP32 = "Export with --fp32, or lower the floor."
 
 
 @dataclass(frozen=True)
@@ -38,50 +38,52 @@ class Variant:
 def hand_variants(hands: HandGraphs) -> Iterator[Variant]:
     graphs: dict[Role, Graph] = {"palm": hands.palm, "landmarks": hands.landmarks}
     for role, graph in graphs.items():
-        yield Variant(role, "fp32", ("cpu",), graph, graph)
-        yield Variant(role, "fp16", ("tensorrt",), to_half(graph), graph)
+        for target in TARGETS:
+            converted = to_half(graph) if target.hand_precision == "fp16" else graph
+            yield Variant(role, target.hand_precision, (target,), converted, graph)
 
 
 def reference_variant(fp32: Graph, role: Role = "pressure") -> Variant:
     graph = with_bins(fp32)
-    return Variant(role, "fp32", _EVERYWHERE, graph, graph)
+    return Variant(role, "fp32", TARGETS, graph, graph)
 
 
 def reduced_variants(
     fp32: Graph,
     precision: Precision,
-    division: Division,
+    split: Split,
     floor: Floor,
     backend: CpuBackend,
     teacher: Graph | None = None,
 ) -> Iterator[Variant]:
-    """Yield FP16 and, if `precision` is INT8, a graph for CPUs and one for TensorRT.
+    """Yield FP16 and, if `precision` is INT8, a graph for each target.
 
     They are judged against `teacher` if there is one, and otherwise against `fp32`.
 
     Raises:
         GateError: one of them doesn't reach `floor`, or the footage can't show that it does.
     """
-    gate = Gate(teacher or fp32, division.held_back, floor, backend)
+    gate = Gate(teacher or fp32, split.held_back, floor, backend)
     reference = "the teacher" if teacher else "fp32"
     if teacher:
-        _report("fp32", _EVERYWHERE, gate.pass_student(fp32), reference)
+        _report("fp32", TARGETS, gate.pass_float(fp32, "The student", _DISTIL_AGAIN), reference)
 
     def passed(name: Precision, targets: tuple[Target, ...], verdict: Verdict) -> Variant:
         graph = verdict.graph
-        if "tensorrt" in targets:
+        if any(target.is_gpu for target in targets):
             gate.check_range(graph)
             graph = with_bins(graph)
         _report(name, targets, verdict, reference)
         return Variant("pressure", name, targets, graph, fp32, verdict)
 
-    yield passed("fp16", _EVERYWHERE, gate.pass_half(to_half(fp32)))
+    yield passed("fp16", TARGETS, gate.pass_float(to_half(fp32), "FP16", _USE_FP32))
     if precision == "int8":
-        calibrated = calibrate(fp32, division.calibration, backend)
-        yield passed("int8", ("cpu",), gate.pass_int8(Quantizer(calibrated, CPU), backend))
-        yield passed(
-            "int8", ("tensorrt",), gate.pass_int8(Quantizer(calibrated, TENSORRT), Simulator())
-        )
+        calibrated = calibrate(fp32, split.calibration, backend)
+        for target in TARGETS:
+            judge = Simulator() if target.is_gpu else backend
+            yield passed(
+                "int8", (target,), gate.pass_int8(Quantizer(calibrated, target.scheme), judge)
+            )
 
 
 def _report(
@@ -89,7 +91,7 @@ def _report(
 ) -> None:
     measured = verdict.agreement
     figures = ", ".join(f"{METRIC_NAMES[m]} {getattr(measured, m):.4f}" for m in Floor.model_fields)
-    name = f"{precision} for {' and '.join(targets)}"
+    name = f"{precision} for {' and '.join(target.name for target in targets)}"
     _log.info(
         "%s, against %s on %d held-back frames: %s", name, reference, measured.frames, figures
     )

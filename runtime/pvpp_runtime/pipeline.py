@@ -1,123 +1,138 @@
-"""The one pipeline: frame ▶ hands ▶ crops ▶ network ▶ maps and labels ▶ peaks.
+"""The one way from a frame to its touches."""
 
-In a stream, `pvpp_runtime.touch` goes on from peaks to touches, and `pvpp_runtime.forecast` to
-what comes next.
-"""
-
-from __future__ import annotations
-
-from collections.abc import Callable, Collection, Iterable, Iterator
+import itertools
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from pvpp import Box, Frame, Hand, HandParts, Peak, Result
-from pvpp.frame import StreamClock
-from pvpp.parts import Part
+from pvpp import Frame, Result, StageTimes
+from pvpp.frame import DeviceImage, StreamClock, require_frame
+from pvpp.options import Request
+from pvpp.parts import TIPS, Part
+from pvpp.touches import with_final_ups
 from pvpp_runtime.backends import Runner
-from pvpp_runtime.crop import crop, crop_box
-from pvpp_runtime.decoding import decode
-from pvpp_runtime.hands import GlassTracker, HandModels, HandTracker, TrackedHand
-from pvpp_runtime.parts import contact_on_hand
-from pvpp_runtime.peaks import finger_peaks
-from pvpp_runtime.pressure import Reading, read_pressure
-from pvpp_runtime.surface import Plane, Surface, require_surface
+from pvpp_runtime.sources.prefetch import Prefetcher
+from pvpp_runtime.steps.crop import CroppedFrame, crop_hands
+from pvpp_runtime.steps.decode import decode
+from pvpp_runtime.steps.forecast.model import Forecaster
+from pvpp_runtime.steps.forecast.stream import StreamForecaster
+from pvpp_runtime.steps.hands import GlassTracker, HandModels, HandTracker
+from pvpp_runtime.steps.network import run_network
+from pvpp_runtime.steps.parts import with_parts
+from pvpp_runtime.steps.peaks import with_peaks
+from pvpp_runtime.steps.timing import Stopwatch, summed_times
+from pvpp_runtime.steps.touches import TouchTracker
+from pvpp_runtime.surface import Surface
 
-Lap = Callable[[str], None]
-"""Is told the name of each stage as it ends."""
-
-
-def untimed(stage: str) -> None:
-    """The `Lap` of a caller that keeps no times."""
-
-
-@dataclass(frozen=True, eq=False)
-class HandCrop:
-    """A hand as the network sees it, and the other hands' landmarks in its frame."""
-
-    hand: TrackedHand
-    box: Box
-    pixels: NDArray[np.uint8]
-    other_hands: tuple[NDArray[np.float32], ...]
-
-    def peaks(self, reading: Reading, plane: Plane | None = None) -> tuple[Peak, ...]:
-        return finger_peaks(reading.bins, self.box, self.hand.landmarks, self.other_hands, plane)
-
-    def parts(self, reading: Reading, known: Collection[Part]) -> HandParts:
-        return contact_on_hand(reading.bins, self.box, self.hand, known, self.other_hands)
+Slot = Callable[[], AbstractContextManager[object]]
+"""Is held for one half of a frame's work. With it, a server shares its time out."""
 
 
-@dataclass(frozen=True, eq=False)
-class CroppedFrame:
-    number: int
-    capture_time_ns: int
-    width: int
-    height: int
-    crops: tuple[HandCrop, ...]
+@dataclass(frozen=True)
+class Models:
+    """The loaded networks, which streams share. Cropping needs only `hands`."""
+
+    hands: HandModels
+    network: Runner | None = None
+    known_parts: Collection[Part] = TIPS
+    forecaster: Forecaster | None = None
+    on_gpu: bool = False
 
 
-class Cropper:
-    """Turns one stream's frames into crops, for estimation, calibration and benchmarks alike."""
+class PreparedFrame(NamedTuple):
+    cropped: CroppedFrame
+    estimate: Callable[[], Result]
+    """Runs the rest of the pipeline. Call these in the order of their frames."""
 
-    def __init__(self, models: HandModels, *, glass: bool = False) -> None:
-        self._tracker = GlassTracker(models) if glass else HandTracker(models)
-        self._number = -1
-        self._clock = StreamClock()
 
-    def crop(self, frame: Frame, lap: Lap = untimed) -> CroppedFrame:
-        image, time_ns = decode(frame), self._clock.time_of(frame)
-        lap("decode")
-        self._number += 1
-        hands = self._tracker.update(image, time_ns)
-        lap("hands")
-        crops = []
-        for hand in hands:
-            box = crop_box(hand.landmarks, image.width, image.height)
-            others = tuple(other.landmarks for other in hands if other is not hand)
-            crops.append(HandCrop(hand, box, crop(image, box), others))
-        lap("crop")
-        return CroppedFrame(self._number, time_ns, image.width, image.height, tuple(crops))
+class Pipeline:
+    """All the state of one stream of frames."""
+
+    def __init__(self, models: Models, surface: Surface | None = None) -> None:
+        self.surface = surface
+        """Any thread can replace it. The next result then lifts the open touches."""
+        self.last_request: Request | None = None
+        self.stage_ms: dict[str, float] = {}
+        """How long each step took for `last_request`, the one that was answered last."""
+        self.stage_times = StageTimes(0, 0, 0, 0)
+        """The same, as results have it."""
+        self._models, self._clock, self._number = models, StreamClock(), -1
+        self._hands = (GlassTracker if models.hands.glass else HandTracker)(models.hands)
+        self._forecaster, self._touches = StreamForecaster(models.forecaster), TouchTracker()
+
+    def prepare(self, request: Request) -> PreparedFrame:
+        """Take a frame as far as its crops, and return them with the rest of the way.
+
+        Raises `InvalidFrameError`. The rest raises `SurfaceError` if the surface doesn't fit the
+        frame, or is needed and absent, and `BundleError` for a forecast without a forecaster.
+        """
+        models, options, stopwatch = self._models, request.options, Stopwatch()
+        with stopwatch("decode"):
+            image, time_ns = decode(request.frame), self._clock.time_of(request.frame)
+        with stopwatch("hands"):
+            tracked = self._hands.update(image, time_ns)
+        with stopwatch("crop"):
+            crops = crop_hands(image, tracked)
+        self._number += 1 + request.dropped_frames
+        cropped = CroppedFrame(self._number, time_ns, image.width, image.height, crops)
+
+        def estimate_from_crops() -> Result:
+            assert models.network
+            surface = self.surface
+            with stopwatch("network"):
+                outputs = run_network(models.network, [crop.pixels for crop in crops])
+            with stopwatch("peaks"):
+                result = with_peaks(cropped, outputs, surface, options.surface_image)
+                result = with_parts(result, crops, models.known_parts) if options.parts else result
+            with stopwatch("touches"):
+                result = replace(result, dropped_frames=request.dropped_frames)
+                result = self._forecaster.update(result, options, surface)
+                result = self._touches.update(result, surface)
+            self.last_request, self.stage_ms = request, stopwatch.times_ms
+            self.stage_times = summed_times(self.stage_ms, stopwatch.elapsed_ms())
+            return replace(
+                result if options.maps else result.without_maps(),
+                surface_image=result.surface_image,
+                stage_times=self.stage_times if options.stage_times else None,
+            )
+
+        return PreparedFrame(cropped, estimate_from_crops)
+
+    def run(
+        self,
+        requests: Iterable[Request],
+        hands_slot: Slot = nullcontext,
+        network_slot: Slot = nullcontext,
+    ) -> Generator[Result, None, None]:
+        """Yield a result for each request, and one that lifts any touches left open at the end.
+
+        On a GPU, the next frame's hands are found while the network runs. A CPU has no room.
+        """
+
+        def prepare(request: Request) -> PreparedFrame:
+            with hands_slot():
+                return self.prepare(request)
+
+        def estimate(frame: PreparedFrame) -> Result:
+            with network_slot():
+                return frame.estimate()
+
+        self._touches.forget()  # An earlier run has lifted its own.
+        remaining = iter(requests)
+        if not (first := next(remaining, None)):
+            return
+        # Code that makes frames on the GPU may depend on the calling thread's CUDA context.
+        from_gpu = isinstance(require_frame(first.frame).content, DeviceImage)
+        prepared: Iterator[PreparedFrame] = map(prepare, itertools.chain(iter([first]), remaining))
+        del first  # It can be large, and a stream can be long.
+        with ExitStack() as stack:
+            if self._models.on_gpu and not from_gpu:
+                prepared = stack.enter_context(Prefetcher(prepared))
+            yield from with_final_ups(map(estimate, prepared))
 
 
 def crop_stream(models: HandModels, frames: Iterable[Frame]) -> Iterator[CroppedFrame]:
-    return map(Cropper(models).crop, frames)
-
-
-def estimate(
-    network: Runner,
-    frame: CroppedFrame,
-    surface: Surface | None = None,
-    *,
-    maps: bool,
-    surface_image: bool = False,
-    parts: Collection[Part] | None = None,
-    lap: Lap = untimed,
-) -> Result:
-    """Raises `SurfaceError` if `surface` doesn't fit the frame, or is needed and absent.
-
-    With `parts`, those that the weights can see, each hand gets its contact on its own surface.
-    """
-    if surface_image:
-        require_surface(surface)
-    plane = surface.plane(frame.width, frame.height) if surface else None
-    readings = read_pressure(network, [hand_crop.pixels for hand_crop in frame.crops])
-    lap("network")
-    hands = tuple(
-        Hand(
-            id=hand_crop.hand.id,
-            side=hand_crop.hand.side,
-            box=hand_crop.box,
-            landmarks=hand_crop.hand.landmarks.copy(),
-            contact=reading.contact,
-            peaks=hand_crop.peaks(reading, plane),
-            pressure_bins=reading.bins,
-            parts=None if parts is None else hand_crop.parts(reading, parts),
-        )
-        for hand_crop, reading in zip(frame.crops, readings, strict=True)
-    )
-    result = Result(frame.number, frame.capture_time_ns, frame.width, frame.height, hands)
-    result = surface.label(result) if surface else result
-    image = plane.top_down(hands) if plane and surface_image else None
-    lap("peaks")
-    return replace(result if maps else result.without_maps(), surface_image=image)
+    """Run the pipeline only as far as the crops, which calibration and training learn from."""
+    pipeline = Pipeline(Models(models))
+    return (pipeline.prepare(Request(frame)).cropped for frame in frames)

@@ -61,7 +61,7 @@ export class Calibration {
     const { server, encoded, isTheServers } = this.scene();
     const [widthMm, heightMm, squareMm] = ["width", "height", "square"].map((id) => byId<HTMLInputElement>(id).valueAsNumber);
     const request = { frame: encoded && { encoded }, widthMm, heightMm, squareMm, corners: this.corners };
-    const { surfaceFile, errorMm, corners } = await server.call(ViewerService.calibrate, request);
+    const { surfaceFile, errorMm, corners } = await server.call(ViewerService.method.calibrate, request);
     this.surfaceFile = surfaceFile;
     this.stage.mark(corners);
     byId<HTMLAnchorElement>("download").href = `data:application/json,${encodeURIComponent(surfaceFile)}`;
@@ -70,7 +70,7 @@ export class Calibration {
   }
 
   private async use(): Promise<string> {
-    const { saved } = await this.scene().server.call(ViewerService.useSurface, { surfaceFile: this.surfaceFile });
+    const { saved } = await this.scene().server.call(ViewerService.method.useSurface, { surfaceFile: this.surfaceFile });
     this.onChange();
     return saved
       ? "In use, and saved in the server's surface file."

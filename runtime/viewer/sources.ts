@@ -13,7 +13,7 @@ export interface Shown {
 }
 
 export async function* serverCamera(server: Client, parts: boolean, options: FollowOptions): AsyncGenerator<Shown> {
-  for await (const { result, picture } of server.follow(ViewerService.watch, { parts }, options)) {
+  for await (const { result, picture } of server.follow(ViewerService.method.watch, { parts }, options)) {
     const times = result!.stageTimes;
     yield {
       result: result!,

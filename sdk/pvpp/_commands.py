@@ -1,40 +1,11 @@
 """The commands' entry points. They are in the base install, so that each can name its extra."""
 
-from __future__ import annotations
-
 import os
 import sys
+from functools import partial
 from importlib import import_module
 
 import pvpp
-
-
-def serve() -> None:
-    _launch("pvpp_runtime.commands.serve", extra="runtime")
-
-
-def run() -> None:
-    _launch("pvpp_runtime.commands.run", extra="runtime")
-
-
-def build() -> None:
-    _launch("pvpp_runtime.commands.build", extra="runtime")
-
-
-def surface() -> None:
-    _launch("pvpp_runtime.commands.surface", extra="runtime")
-
-
-def bench() -> None:
-    _launch("pvpp_bench.command", extra="runtime")
-
-
-def export() -> None:
-    _launch("pvpp_export.command", extra="export")
-
-
-def train() -> None:
-    _launch("pvpp_train.commands", extra="train")
 
 
 def _launch(module: str, extra: str) -> None:
@@ -53,3 +24,12 @@ def _launch(module: str, extra: str) -> None:
             f"error: This command needs pvpp's {extra!r} extra ({error.name} is missing). "
             f'In the pvpp folder, run: pip install ".[{extra}]"'
         )
+
+
+serve = partial(_launch, "pvpp_runtime.commands.serve", extra="runtime")
+run = partial(_launch, "pvpp_runtime.commands.run", extra="runtime")
+build = partial(_launch, "pvpp_runtime.commands.build", extra="runtime")
+surface = partial(_launch, "pvpp_runtime.commands.surface", extra="runtime")
+bench = partial(_launch, "pvpp_bench.command", extra="runtime")
+export = partial(_launch, "pvpp_export.command", extra="export")
+train = partial(_launch, "pvpp_train.commands", extra="train")

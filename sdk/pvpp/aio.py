@@ -19,20 +19,20 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any
 
-from pvpp import wire
-from pvpp.asked import Asked, Forecasting
-from pvpp.connection import (
+from pvpp._transport import wire
+from pvpp._transport.connection import (
     DEFAULT_ADDRESS,
     DEFAULT_RECONNECT_SECONDS,
     DEFAULT_TIMEOUT_SECONDS,
     Connection,
 )
+from pvpp._transport.requests import crop_request, frame_request, subscribe_request
+from pvpp._transport.security import Tls
+from pvpp._transport.streaming import OpenStream
+from pvpp._transport.subscription import Subscription
 from pvpp.frame import Frame
+from pvpp.options import Forecasting, ResultOptions, SurfaceChoice, read_surface, with_options
 from pvpp.results import CropResult, Info, Result
-from pvpp.security import Tls
-from pvpp.sharing import NotSharedError
-from pvpp.streaming import OpenStream
-from pvpp.subscription import Subscription
 from pvpp.v1 import pressure_pb2 as pb
 
 
@@ -58,14 +58,20 @@ class AsyncEstimator:
         return wire.decode_info((await self._call("GetInfo", b"")).info)
 
     async def estimate(
-        self, frame: Frame, *, maps: bool = True, surface_image: bool = False, parts: bool = False
+        self,
+        frame: Frame,
+        *,
+        maps: bool = True,
+        surface_image: bool = False,
+        parts: bool = False,
+        surface: SurfaceChoice = True,
     ) -> Result:
-        request = Asked(maps, surface_image, parts).estimate_request()
-        return wire.decode_result((await self._send("Estimate", request, frame)).result)
+        options = ResultOptions(maps, surface_image, parts)
+        request = frame_request(pb.EstimateRequest, frame, options, read_surface(surface))
+        return wire.decode_result((await self._call("Estimate", request)).result)
 
     async def estimate_crop(self, frame: Frame) -> CropResult:
-        response = await self._send("EstimateCrop", pb.EstimateCropRequest(), frame)
-        return wire.decode_crop_result(response)
+        return wire.decode_crop_result(await self._call("EstimateCrop", crop_request(frame)))
 
     async def stream(
         self,
@@ -76,12 +82,15 @@ class AsyncEstimator:
         parts: bool = False,
         forecast: Forecasting = False,
         hints: bool = False,
+        stage_times: bool = False,
+        surface: SurfaceChoice = True,
     ) -> AsyncGenerator[Result, None]:
         """Track hands over `frames`. A plain iterable is read in a thread, so it may block."""
         loop = asyncio.get_running_loop()
         source = _FromLoop(aiter(frames), loop) if isinstance(frames, AsyncIterable) else frames
+        options = ResultOptions(maps, surface_image, parts, hints, stage_times)
         stream = OpenStream(
-            self._connection, source, Asked(maps, surface_image, parts, hints=hints), forecast
+            self._connection, with_options(source, options, forecast), read_surface(surface)
         )
         async with _in_a_thread(stream) as receive:
             try:
@@ -106,8 +115,8 @@ class AsyncEstimator:
         silence_seconds: float | None = None,
     ) -> AsyncGenerator[Result, None]:
         """As `pvpp.RemoteEstimator.subscribe`."""
-        asked = Asked(maps, surface_image, parts, hints=hints).forecasting(forecast)
-        request = asked.subscribe_request(hands)
+        options = ResultOptions(maps, surface_image, parts, hints, hands=hands)
+        request = subscribe_request(options.with_forecast(forecast))
         subscription = Subscription(self._connection, request, reconnect, wait, silence_seconds)
         async with _in_a_thread(subscription) as receive:
             while result := await receive():
@@ -121,15 +130,6 @@ class AsyncEstimator:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-    async def _send(self, method: str, request: wire.FrameRequest, frame: Frame) -> Any:
-        outgoing = self._connection.packer.pack(request, frame)
-        try:
-            response = await self._call(method, outgoing.data)
-        except NotSharedError:
-            return await self._call(method, outgoing.unshared().data)
-        outgoing.answered()
-        return response
 
     async def _call(self, method: str, request: bytes) -> Any:
         connection = self._connection

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable
-from typing import Any
+from collections.abc import Generator, Iterator
 
-from pvpp import wire
-from pvpp.asked import Asked, Forecasting
-from pvpp.connection import (
+from pvpp._transport import wire
+from pvpp._transport.connection import (
     DEFAULT_ADDRESS,
     DEFAULT_RECONNECT_SECONDS,
     DEFAULT_TIMEOUT_SECONDS,
     Connection,
 )
+from pvpp._transport.requests import crop_request, frame_request, subscribe_request
+from pvpp._transport.security import Tls
+from pvpp._transport.streaming import OpenStream
+from pvpp._transport.subscription import Subscription
 from pvpp.estimator import Estimator
 from pvpp.frame import Frame
+from pvpp.options import Forecasting, Request, ResultOptions
 from pvpp.results import CropResult, Info, Result
-from pvpp.security import Tls
-from pvpp.sharing import NotSharedError
-from pvpp.streaming import OpenStream
-from pvpp.subscription import Subscription
 from pvpp.v1 import pressure_pb2 as pb
 
 
@@ -51,29 +50,8 @@ class RemoteEstimator(Estimator):
     def info(self) -> Info:
         return wire.decode_info(self._connection.call("GetInfo", b"").info)
 
-    def estimate(
-        self, frame: Frame, *, maps: bool = True, surface_image: bool = False, parts: bool = False
-    ) -> Result:
-        request = Asked(maps, surface_image, parts).estimate_request()
-        return wire.decode_result(self._send("Estimate", request, frame).result)
-
     def estimate_crop(self, frame: Frame) -> CropResult:
-        return wire.decode_crop_result(self._send("EstimateCrop", pb.EstimateCropRequest(), frame))
-
-    def stream(
-        self,
-        frames: Iterable[Frame],
-        *,
-        maps: bool = True,
-        surface_image: bool = False,
-        parts: bool = False,
-        forecast: Forecasting = False,
-        hints: bool = False,
-    ) -> Generator[Result, None, None]:
-        with OpenStream(
-            self._connection, frames, Asked(maps, surface_image, parts, hints=hints), forecast
-        ) as stream:
-            yield from stream.results()
+        return wire.decode_crop_result(self._connection.call("EstimateCrop", crop_request(frame)))
 
     def subscribe(
         self,
@@ -100,8 +78,8 @@ class RemoteEstimator(Estimator):
         Raises:
             SourceError: the server has no camera.
         """
-        asked = Asked(maps, surface_image, parts, hints=hints).forecasting(forecast)
-        request = asked.subscribe_request(hands)
+        options = ResultOptions(maps, surface_image, parts, hints, hands=hands)
+        request = subscribe_request(options.with_forecast(forecast))
         with Subscription(
             self._connection, request, reconnect, wait, silence_seconds
         ) as subscription:
@@ -110,11 +88,12 @@ class RemoteEstimator(Estimator):
     def close(self) -> None:
         self._connection.close()
 
-    def _send(self, method: str, request: wire.FrameRequest, frame: Frame) -> Any:
-        outgoing = self._connection.packer.pack(request, frame)
-        try:
-            response = self._connection.call(method, outgoing.data)
-        except NotSharedError:
-            return self._connection.call(method, outgoing.unshared().data)
-        outgoing.answered()
-        return response
+    def _estimate(self, frame: Frame, options: ResultOptions, surface: bool | bytes) -> Result:
+        request = frame_request(pb.EstimateRequest, frame, options, surface)
+        return wire.decode_result(self._connection.call("Estimate", request).result)
+
+    def _stream(
+        self, requests: Iterator[Request], surface: bool | bytes
+    ) -> Generator[Result, None, None]:
+        with OpenStream(self._connection, requests, surface) as stream:
+            yield from stream.results()

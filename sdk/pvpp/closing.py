@@ -1,7 +1,5 @@
 """`with` support for whatever has a `close`."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import TypeVar
 

@@ -1,7 +1,5 @@
 """What a stream can foresee: each hand's next poses, and touches that are about to land."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args

@@ -1,7 +1,5 @@
 """Contact on the hand's own surface."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,9 @@ Side = Literal["left", "right"]
 Finger = Literal["thumb", "index", "middle", "ring", "pinky"]
 Phase = Literal["down", "move", "up"]
 FINGERS: tuple[Finger, ...] = get_args(Finger)
+
+Points: TypeAlias = "NDArray[np.floating[Any]]"
+"""N×2 positions."""
 
 
 class Box(NamedTuple):
@@ -114,7 +117,7 @@ class Hint:
 
 @dataclass(frozen=True)
 class StageTimes:
-    """Where a live frame's time went, from its capture on."""
+    """Where a frame's time went. For a server's own camera, the wait counts from its capture."""
 
     wait_ms: float
     hands_ms: float
@@ -197,7 +200,7 @@ class Result:
     end_of_stream: bool = False
     """Whether this has no frame of its own, and only lifts the touches that were open."""
     stage_times: StageTimes | None = None
-    """Given for a server's own camera."""
+    """Given for a server's own camera, and in a stream that asks for it."""
     surface_image: SurfaceImage | None = None
     """Given if it was asked for."""
     hints: tuple[Hint, ...] = ()
@@ -285,6 +288,8 @@ class Info:
     surface_height_mm: float | None = None
     forecaster: str | None = None
     """The word "demo", or its file's name. None if the bundle has no forecaster."""
+    forecaster_notice: str = ""
+    """Says if the forecaster was trained on simulation. Show it beside forecasts and hints."""
 
 
 def _nearest_cells(pixels: int) -> NDArray[np.intp]:

@@ -3,8 +3,6 @@
 Each result lists all the touches that are open, so the last result is all that is needed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable
 from dataclasses import replace
 

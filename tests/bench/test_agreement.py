@@ -4,13 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pvpp import Contact
-from pvpp_bench.agreement import Answer, compare, shortfalls
-from pvpp_bench.sampling import thin
-from pvpp_runtime.manifest import Floor
+from pvpp_bench.data.sampling import thin
+from pvpp_bench.metrics.agreement import Prediction, compare, shortfalls
+from pvpp_runtime.bundle.manifest import Floor
 
 
 def frame(bins, peaks=(), labels=(0, 0, 0, 0, 0)):
-    return [Answer(np.uint8([bins]), Contact(*labels), np.reshape(peaks, (-1, 2)).astype(float))]
+    return [
+        Prediction(np.uint8([bins]), Contact(*labels), np.reshape(peaks, (-1, 2)).astype(float))
+    ]
 
 
 def test_sums_over_all_frames_come_before_the_ratios():

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from pvpp import PvppError
-from pvpp_bench.budgets import Baseline, Budgets
-from pvpp_bench.latency import percentiles
-from pvpp_bench.report import Report
+from pvpp_bench.report.budgets import Baseline, Budgets
+from pvpp_bench.report.model import Report
+from pvpp_bench.speed.latency import percentiles
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pvpp_bench.accuracy import Tally
-from pvpp_bench.dataset import find_recordings, labelled_frames
-from pvpp_bench.dataset.actions import label_of_action
-from pvpp_bench.dataset.files import DatasetError
-from pvpp_bench.dataset.force import read_force_kpa
+from pvpp_bench.data import find_recordings, labelled_frames
+from pvpp_bench.data.actions import label_of_action
+from pvpp_bench.data.files import DatasetError
+from pvpp_bench.data.force import read_force_kpa
+from pvpp_bench.metrics.scores import Tally
 from pvpp_runtime.sources import open_source
 from tests.support.media import encode
 
@@ -47,7 +47,6 @@ def test_any_pickled_array_of_counts_reads_as_kilopascals(tmp_path_factory, prot
     assert (kpa.shape, kpa[3, 7], kpa.sum()) == ((105, 185), *[pytest.approx(ONE_NEWTON_KPA)] * 2)
 
 
-@pytest.mark.field_case(15)
 def test_a_force_file_that_calls_a_function_runs_nothing(tmp_path):
 
     class Calls:
@@ -96,7 +95,7 @@ def test_a_sensors_reading_lands_where_its_homography_says(tmp_path, local):
     assert [(r.folder.name, r.camera) for r in recordings] == [
         ("index_press_high", c) for c in ("A1", "7")
     ]
-    (full,), (too_light,), no_pose = labelled_frames(local.hand_models, recordings[0])
+    (full,), (too_light,), no_pose = labelled_frames(local.models.hands, recordings[0])
     assert (full.label.tolist(), too_light.label.tolist(), no_pose) == (
         [0, 1, 0, 0, 0, 1],
         [0] * 6,
@@ -112,7 +111,7 @@ def test_a_sensors_reading_lands_where_its_homography_says(tmp_path, local):
 def test_an_action_without_a_label_and_a_damaged_meta_file_are_named(tmp_path, local):
     write_recording(tmp_path / "wave", [np.zeros((105, 185))], [None])
     with pytest.raises(DatasetError, match="wave gives no label"):
-        list(labelled_frames(local.hand_models, find_recordings(tmp_path)[0]))
+        list(labelled_frames(local.models.hands, find_recordings(tmp_path)[0]))
     (tmp_path / "wave/meta.json").write_text('{"camera_ids": ["../up"]}')
     with pytest.raises(DatasetError, match=r"meta\.json is no valid meta file: camera_ids"):
         find_recordings(tmp_path)

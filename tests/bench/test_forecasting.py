@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from pvpp import BundleError
-from pvpp_bench import forecasting
-from pvpp_bench.tracks import Track, tracks_of
-from pvpp_runtime.forecast.coding import as_complex, as_points
-from pvpp_runtime.forecast.model import SHAPES, Forecaster
-from pvpp_runtime.hands.landmarks import palm_size
+from pvpp_bench.data.tracks import Track, tracks_of
+from pvpp_bench.metrics import forecasts as forecasting
 from pvpp_runtime.parts import hand_model
+from pvpp_runtime.parts.skeleton import palm_size
+from pvpp_runtime.steps.forecast.coding import as_complex, as_points
+from pvpp_runtime.steps.forecast.model import SHAPES, Forecaster
 
 HAND = as_complex(hand_model().landmarks[:, :2])
 STILL = Forecaster({name: np.zeros(shape, np.float32) for name, shape in SHAPES.items()}, True)

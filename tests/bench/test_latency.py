@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pvpp_bench.latency import WARM_UP, percentiles, times_in_turn
+from pvpp_bench.speed.latency import WARM_UP, percentiles, times_in_turn
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,9 @@ import pytest
 
 import pvpp
 from pvpp import Frame, PvppError
-from pvpp_bench import load, mlperf
-from pvpp_bench.replay import Replay
+from pvpp_bench.speed import load, mlperf
+from pvpp_bench.speed.replay import Replay
 from pvpp_bench.subject import BLANK_CROP
-from pvpp_runtime.sources import Take
 from tests.support.media import quadrants
 
 
@@ -70,6 +69,7 @@ def test_an_error_in_a_scenario_is_raised_and_the_process_lives():
 def test_only_frames_with_a_hand_are_replayed():
     """A hand passes in frames 0 to 2, and stays from 251 to 299."""
     frames = [Frame.rgb(np.full((1, 1, 3), 251 <= n < 300 or n < 3, np.uint8)) for n in range(400)]
-    replay = Replay(lambda: lambda frame: frame.content.pixels.any())
-    replay.fill([Take("take", frames)])
+    replay = Replay()
+    for number, frame in enumerate(frames):
+        replay.add(frame, frame.content.pixels.any(), starts_take=not number)
     assert [frame.content.pixels.any() for frame in replay.raw()] == [True] * 49

@@ -5,8 +5,8 @@ import time
 import pynvml
 import pytest
 
-from pvpp_bench import power
-from pvpp_bench.sensors import CardSensors, JetsonSensors, Sample
+from pvpp_bench.speed import power
+from pvpp_bench.speed.sensors import CardSensors, JetsonSensors, Sample
 
 
 def sysfs(root, files):

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from pvpp_export.network import PressureNetwork
+from pvpp_export.weights.network import PressureNetwork
 
 
 def randomized(network):

@@ -10,18 +10,19 @@ from typing import get_args
 import pytest
 
 from pvpp import BundleError
-from pvpp_export.bundle_writer import BundleWriter
+from pvpp_export.bundle.writer import BundleWriter
+from pvpp_export.targets import CPU
 from pvpp_export.variants import Variant
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.manifest import Role
+from pvpp_runtime.bundle.manifest import Role
 from tests.support import toy_export
 
-pytestmark = [pytest.mark.field_case(22), pytest.mark.filterwarnings("ignore:.*fork")]
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 
 
 def write(folder, version):
     graph = SimpleNamespace(to_bytes=lambda: version * 50_000)
-    variants = [Variant(role, "fp32", ("cpu",), graph, graph) for role in get_args(Role)]
+    variants = [Variant(role, "fp32", (CPU,), graph, graph) for role in get_args(Role)]
     toy_export.write_variants(folder, variants, licence=version)
 
 

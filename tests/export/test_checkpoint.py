@@ -10,9 +10,9 @@ import pytest
 import safetensors.torch
 import torch
 
-from pvpp_export.checkpoint import load_checkpoint
 from pvpp_export.errors import CheckpointError
-from pvpp_export.network import PressureNetwork
+from pvpp_export.weights.checkpoint import load_checkpoint
+from pvpp_export.weights.network import PressureNetwork
 
 
 def prefixed(network):
@@ -62,7 +62,6 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.field_case(13)
 def test_every_form_gives_the_same_network(network, path, form):
     save(form, network, path)
     torch.testing.assert_close(
@@ -70,7 +69,6 @@ def test_every_form_gives_the_same_network(network, path, form):
     )
 
 
-@pytest.mark.field_case(13)
 def test_half_precision_is_widened(network, path):
     torch.save({name: tensor.half() for name, tensor in network.state_dict().items()}, path)
     loaded = load_checkpoint(path).network.state_dict()
@@ -93,7 +91,6 @@ def test_safetensors_can_name_another_encoder(small_network, path):
         (b"some notes", "not a checkpoint"),
     ],
 )
-@pytest.mark.field_case(14)
 def test_a_file_that_is_no_checkpoint_is_called_what_it_is(path, content, cause):
     path.write_bytes(content)
     with pytest.raises(CheckpointError, match=cause):
@@ -101,7 +98,6 @@ def test_a_file_that_is_no_checkpoint_is_called_what_it_is(path, content, cause)
 
 
 @pytest.mark.parametrize("form", ["state dict", "old format", "safetensors"])
-@pytest.mark.field_case(14)
 def test_half_a_download_is_called_so(small_network, path, form):
     save(form, small_network, path)
     os.truncate(path, path.stat().st_size // 2)
@@ -117,7 +113,6 @@ def test_half_a_download_is_called_so(small_network, path, form):
         lambda: PressureNetwork("se_resnext101_32x4d"),
     ],
 )
-@pytest.mark.field_case(14)
 def test_another_architecture_is_called_so(path, build):
     torch.save(build().state_dict(), path)
     with pytest.raises(CheckpointError, match="another architecture"):
@@ -132,7 +127,6 @@ def test_weights_that_diverged_are_refused(network, path):
 
 @pytest.mark.parametrize("zipped", [True, False])
 @pytest.mark.parametrize("function", ["system", "subprocess", "exec", "method"])
-@pytest.mark.field_case(15)
 def test_a_pickle_that_calls_a_function_runs_nothing(path, tmp_path, function, zipped):
     marker = tmp_path / "ran"
 

@@ -10,10 +10,10 @@ import pytest
 
 import pvpp_runtime
 from pvpp import Frame
-from pvpp_bench.agreement import answer, compare
-from pvpp_bench.sampling import sample_frames
-from pvpp_export.named_weights import DEMO_WEIGHTS
-from pvpp_export.simulator import Simulator
+from pvpp_bench.data.sampling import sample_frames
+from pvpp_bench.metrics.agreement import compare, predict
+from pvpp_export.graphs.simulator import Simulator
+from pvpp_export.weights.named import DEMO_WEIGHTS
 from pvpp_runtime.bundle import Bundle
 from pvpp_runtime.sources import open_source
 from tests.support import scenes, shared
@@ -64,7 +64,6 @@ print((ours & theirs).sum() / (ours | theirs).sum())
     ("backend_name", "isa"), [("openvino", "ALL"), ("openvino", "AVX2"), ("onnxruntime", "ALL")]
 )
 @pytest.mark.slow
-@pytest.mark.field_case(3)
 def test_one_int8_graph_is_right_with_and_without_vnni(standin_bundle, backend_name, isa):
     pytest.importorskip(backend_name)
     where = {"env": os.environ | {"ONEDNN_MAX_CPU_ISA": isa}, "cwd": shared.REPOSITORY}
@@ -92,7 +91,6 @@ def test_away_from_a_terminal_it_says_what_to_record(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.field_case(1)
 def test_footage_without_hands_gives_no_bundle(standin, tmp_path):
     clip = write_video(tmp_path / "wall.mp4", [quadrants()] * 9)
     done = invoke("pvpp-export", "--checkpoint", standin, "--calib", clip, status=1, cwd=tmp_path)
@@ -124,6 +122,6 @@ def simulated_tensorrt_agreement(folder):
         simulator.load(bundle, bundle.graph("pressure", "tensorrt", "int8")) as int8,
     ):
         frames = sample_frames(fp32.hand_models, takes, 300)
-        found = compare(*([answer(n, frame) for frame in frames] for n in (fp32.network, int8)))
+        found = compare(*([predict(n, frame) for frame in frames] for n in (fp32.network, int8)))
     print(f"INT8 for TensorRT, simulated: {found}")
     return found.model_dump()

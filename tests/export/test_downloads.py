@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from pvpp_export.errors import DownloadError
-from pvpp_export.hand_models import fetch_hand_models
-from pvpp_export.paper_weights import fetch_paper_checkpoint
+from pvpp_export.weights.hand_models import fetch_hand_models
+from pvpp_export.weights.paper import fetch_paper_checkpoint
 
 
 @pytest.fixture(scope="module")

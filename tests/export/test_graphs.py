@@ -5,12 +5,12 @@ import onnx
 import pytest
 import torch
 
-from pvpp_export.half import to_half
-from pvpp_export.hand_models import fetch_hand_models
-from pvpp_export.lean import trace
+from pvpp_export.graphs.half import to_half
+from pvpp_export.graphs.lean import trace
 from pvpp_export.quantize import calibrate
 from pvpp_export.quantize.equalize import equalize
 from pvpp_export.quantize.rescaling import with_own_scales
+from pvpp_export.weights.hand_models import fetch_hand_models
 
 CROPS = np.random.default_rng(0).integers(0, 256, (2, 448, 448, 3), np.uint8)
 

@@ -5,21 +5,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pvpp_export.errors import GateError
-from pvpp_export.footage import hold_back
 from pvpp_export.gate import Gate
-from pvpp_export.graph import Node
-from pvpp_export.half import to_half
-from pvpp_export.quantize import CPU, Quantizer, calibrate
+from pvpp_export.graphs.graph import Node
+from pvpp_export.graphs.half import to_half
+from pvpp_export.holdout import hold_back
+from pvpp_export.quantize import Quantizer, calibrate
 from pvpp_export.quantize.rounding import round_weights
 from pvpp_export.quantize.statistics import Moments
-from pvpp_runtime.manifest import Floor
+from pvpp_export.targets import CPU
+from pvpp_runtime.bundle.manifest import Floor
 from tests.support import toy, toy_export
 
 
 def pass_int8(graph, backend, floor):
     crops = [frame.crops[0].pixels for frame in toy.frames(16, seed=1)]
     gate = Gate(graph, toy.frames(12), floor, backend)
-    return gate.pass_int8(Quantizer(calibrate(graph, crops, backend), CPU), backend)
+    return gate.pass_int8(Quantizer(calibrate(graph, crops, backend), CPU.scheme), backend)
 
 
 def test_a_sturdy_network_passes_with_every_layer_in_int8(any_backend):
@@ -39,7 +40,6 @@ def test_a_floor_out_of_reach_fails_with_the_remedies(backend):
         pass_int8(toy_export.network(), backend, Floor(volumetric_iou=1))
 
 
-@pytest.mark.field_case(1)
 def test_hands_that_never_touch_cannot_pass_the_gate(backend):
     with pytest.raises(GateError, match=r"too little contact.*0 of 30.*Record"):
         Gate(toy_export.network(), toy.frames(30, fingers=()), Floor(), backend)
@@ -53,7 +53,7 @@ def test_rounding_for_the_output_beats_rounding_each_weight(groups):
     weight = torch.randn(groups, 16, 96)
     moments = Moments(inputs.mean(dim=2), torch.stack([group.cov() for group in inputs]))
     node = Node("Conv", ("x", weight.reshape(-1, 96, 1, 1).numpy()), "y", {"group": groups})
-    rounded = round_weights(node, moments, CPU)
+    rounded = round_weights(node, moments, CPU.scheme)
     scale = torch.from_numpy(rounded.scale).view(groups, 16, 1)
     ours = torch.from_numpy(rounded.steps).view_as(weight) * scale
     error = (ours - weight) @ inputs + torch.from_numpy(rounded.bias).view_as(scale)

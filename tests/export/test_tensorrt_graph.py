@@ -8,20 +8,21 @@ import pytest
 from onnx import TensorProto
 
 from pvpp import BackendError
-from pvpp_export.bundle_writer import BundleWriter
-from pvpp_export.graph import Graph
-from pvpp_export.half import to_half
-from pvpp_export.hand_models import load_hand_graphs
-from pvpp_export.lean import trace
-from pvpp_export.packing import Packer
-from pvpp_export.quantize import CPU, TENSORRT, Quantizer, calibrate
-from pvpp_export.simulator import Simulator
-from pvpp_export.upsampling import with_bins
+from pvpp_export.bundle.packing import Packer
+from pvpp_export.bundle.writer import BundleWriter
+from pvpp_export.graphs.graph import Graph
+from pvpp_export.graphs.half import to_half
+from pvpp_export.graphs.lean import trace
+from pvpp_export.graphs.simulator import Simulator
+from pvpp_export.graphs.upsampling import with_bins
+from pvpp_export.quantize import Quantizer, calibrate
+from pvpp_export.targets import CPU, TENSORRT
 from pvpp_export.variants import Variant, hand_variants
+from pvpp_export.weights.hand_models import load_hand_graphs
 from pvpp_runtime.backends.tensorrt.builder import build_engine
 from pvpp_runtime.backends.tensorrt.library import find_library
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.probe import Probe
+from pvpp_runtime.bundle.probe import Probe
 from tests.support import toy, toy_export
 
 SIMULATOR = Simulator()
@@ -35,7 +36,7 @@ def fp32(network):
 @pytest.fixture(scope="module")
 def int8(fp32, backend):
     crops = [frame.crops[0].pixels for frame in toy.frames(2)]
-    quantizer = Quantizer(calibrate(fp32, crops, backend), TENSORRT)
+    quantizer = Quantizer(calibrate(fp32, crops, backend), TENSORRT.scheme)
     return with_bins(quantizer.graph(quantizer.layers))
 
 
@@ -69,7 +70,7 @@ def broken_rules(graph):
 
 
 def test_the_graphs_keep_the_rules_that_tensorrt_for_rtx_does_not_enforce(fp32, int8):
-    hands = [v.graph for v in hand_variants(load_hand_graphs()) if "tensorrt" in v.targets]
+    hands = [v.graph for v in hand_variants(load_hand_graphs()) if TENSORRT in v.targets]
     for graph in (int8, with_bins(to_half(fp32)), with_bins(fp32), *hands):
         onnx.checker.check_model(graph.to_onnx(), full_check=True)
         assert broken_rules(graph) == set()
@@ -77,7 +78,7 @@ def test_the_graphs_keep_the_rules_that_tensorrt_for_rtx_does_not_enforce(fp32, 
 
 def test_the_rules_catch_a_graph_made_for_cpus(backend):
     crops = [frame.crops[0].pixels for frame in toy.frames(2)]
-    quantizer = Quantizer(calibrate(toy_export.network(), crops, backend), CPU)
+    quantizer = Quantizer(calibrate(toy_export.network(), crops, backend), CPU.scheme)
     assert "symmetric int8" in broken_rules(quantizer.graph(quantizer.layers))
 
 
@@ -123,8 +124,8 @@ def rtx():
 
 def test_real_engines_build_for_the_whole_network_and_the_hand_models(rtx, fp32, int8, tmp_path):
     networks = {"int8": int8, "fp16": with_bins(to_half(fp32)), "fp32": with_bins(fp32)}
-    variants = [Variant("pressure", name, ("tensorrt",), g, fp32) for name, g in networks.items()]
-    variants += [v for v in hand_variants(load_hand_graphs()) if "tensorrt" in v.targets]
+    variants = [Variant("pressure", name, (TENSORRT,), g, fp32) for name, g in networks.items()]
+    variants += [v for v in hand_variants(load_hand_graphs()) if TENSORRT in v.targets]
     bundle = Bundle.open(toy_export.write_variants(tmp_path / "b", variants, ["SM_86", "sm120"]))
     sizes = []
     for graph in bundle.manifest.graphs:
@@ -137,7 +138,7 @@ def test_real_engines_build_for_the_whole_network_and_the_hand_models(rtx, fp32,
 
 def test_a_graph_that_tensorrt_rejects_gives_its_reason(rtx, backend):
     crops = [frame.crops[0].pixels for frame in toy.frames(2)]
-    quantizer = Quantizer(calibrate(toy_export.network(), crops, backend), CPU)
+    quantizer = Quantizer(calibrate(toy_export.network(), crops, backend), CPU.scheme)
     with pytest.raises(BackendError, match=r"(?i)could not build it: .*zero"):
         build_engine(
             rtx, quantizer.graph(quantizer.layers).to_bytes(), "it", architectures=["sm86"]

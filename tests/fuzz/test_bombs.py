@@ -15,14 +15,15 @@ import safetensors.torch
 import torch
 
 import pvpp_runtime
-from pvpp import Frame, PvppError, wire
+from pvpp import Frame, PvppError
+from pvpp._transport import wire
 from pvpp.v1 import pressure_pb2 as pb
-from pvpp_bench.dataset.force import read_force_kpa
-from pvpp_export.checkpoint import load_checkpoint
+from pvpp_bench.data.force import read_force_kpa
+from pvpp_export.weights.checkpoint import load_checkpoint
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.decoding import decode
-from pvpp_runtime.forecast.model import Forecaster
 from pvpp_runtime.sources import open_source
+from pvpp_runtime.steps.decode import decode
+from pvpp_runtime.steps.forecast.model import Forecaster
 from pvpp_runtime.surface import Surface
 from tests.support.media import encode, png_declaring, quadrants
 
@@ -109,7 +110,6 @@ def test_a_forecaster():
     assert "too large" in refusal(Forecaster.from_bytes, zipped(a=bytes(2**25)), "it")
 
 
-@pytest.mark.field_case(19)
 def test_a_jpeg_with_thousands_of_scans():
     data = bytearray(encode(np.zeros((8, 8), np.uint8), "JPEG", progressive=True))
     struct.pack_into(">2H", data, data.index(b"\xff\xc2") + 5, 8000, 8000)
@@ -117,7 +117,6 @@ def test_a_jpeg_with_thousands_of_scans():
     assert "progressive scans" in refusal(decode, Frame.encoded(data[:-2] + scans + data[-2:]))
 
 
-@pytest.mark.field_case(19)
 def test_a_small_tiff_with_a_huge_tile():
     tags = {256: 8, 257: 8, 258: 8, 259: 8, 262: 1, 322: 40_000, 323: 40_000, 324: 8, 325: 9}
     table = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
@@ -125,7 +124,6 @@ def test_a_small_tiff_with_a_huge_tile():
     assert "too large" in refusal(decode, Frame.encoded(data))
 
 
-@pytest.mark.field_case(19)
 def test_a_video_of_huge_frames(tmp_path):
     data = bytearray(encode(quadrants(), "JPEG"))
     struct.pack_into(">2H", data, data.index(b"\xff\xc0") + 5, 16_000, 16_000)

@@ -14,18 +14,19 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import pvpp_runtime
-from pvpp import Frame, PvppError, wire
-from pvpp_bench.dataset import find_recordings, labelled_frames
-from pvpp_bench.dataset.force import encode_force, read_force_kpa
-from pvpp_bench.tracks import true_tracks
-from pvpp_export import checkpoint
-from pvpp_export.named_weights import DEMO_FORECASTER, DEMO_WEIGHTS
-from pvpp_export.tensor_files import read_tensors
-from pvpp_runtime.decoding import decode
-from pvpp_runtime.forecast.model import Forecaster
+from pvpp import Frame, PvppError
+from pvpp._transport import wire
+from pvpp_bench.data import find_recordings, labelled_frames
+from pvpp_bench.data.force import encode_force, read_force_kpa
+from pvpp_bench.data.tracks import true_tracks
+from pvpp_export.weights import checkpoint
+from pvpp_export.weights.named import DEMO_FORECASTER, DEMO_WEIGHTS
+from pvpp_export.weights.tensor_files import read_tensors
 from pvpp_runtime.sources import open_source
+from pvpp_runtime.steps.decode import decode
+from pvpp_runtime.steps.forecast.model import Forecaster
 from pvpp_runtime.surface.file import SURFACE_FILE
-from pvpp_runtime.terminal import printable
+from pvpp_runtime.text import printable
 from pvpp_train.simulator.output import write_scene
 from tests.support import devices, scenes
 from tests.support.fuzzing import bounded, damaged_bytes, damaged_json
@@ -126,7 +127,7 @@ def test_a_recording(recording, local, name, data):
     with suppress(PvppError):
         for found in find_recordings(path):
             assert all(len(track.joints) for track in true_tracks(found))
-            for item in (i for frame in labelled_frames(local.hand_models, found) for i in frame):
+            for item in (i for frame in labelled_frames(local.models.hands, found) for i in frame):
                 assert item.pressure_kpa is None or np.isfinite(item.pressure_kpa).all()
 
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import pvpp
 import pvpp_runtime
-from pvpp import wire
-from pvpp.connection import SERVICE, STATUS_OF
+from pvpp._transport import wire
+from pvpp._transport.connection import SERVICE, STATUS_OF
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp.v1 import viewer_pb2
 from pvpp_runtime.server import Server

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from pvpp import BackendError, Frame
-from pvpp_runtime.decoding import decode
+from pvpp_runtime.steps.decode import decode
 
 pytestmark = pytest.mark.gpu
 driver = pytest.importorskip("cuda.bindings.driver")
-cuda = pytest.importorskip("pvpp_runtime.cuda")
+cuda = pytest.importorskip("pvpp_runtime.backends.cuda")
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (90, 160, 3), np.uint8)
 
@@ -83,7 +83,7 @@ def test_a_pycuda_array_in_its_own_context_is_read():
     pytest.importorskip("pycuda")
     code = """
 import numpy as np, pycuda.autoinit, pycuda.gpuarray, pvpp
-from pvpp_runtime.decoding import decode
+from pvpp_runtime.steps.decode import decode
 pixels = np.arange(24, dtype=np.uint8).reshape(2, 4, 3)
 assert (decode(pvpp.Frame.rgb(pycuda.gpuarray.to_gpu(pixels))).pixels == pixels).all()
 """

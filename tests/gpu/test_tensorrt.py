@@ -7,11 +7,11 @@ import pytest
 
 import pvpp
 import pvpp_runtime
-from pvpp_bench.sensors import find_sensors
+from pvpp_bench.speed.sensors import find_sensors
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.pressure import bins_from_logits
-from pvpp_runtime.probe import Probe, relative_error
+from pvpp_runtime.bundle.bins import bins_from_logits
+from pvpp_runtime.bundle.probe import Probe, relative_error
 from tests.support import shared
 from tests.support.commands import run, serving
 from tests.support.media import encode

@@ -12,11 +12,11 @@ import safetensors.torch
 import torch
 
 import pvpp
-from pvpp_bench.dataset import find_recordings
-from pvpp_export.named_weights import open_checkpoint
-from pvpp_runtime import capture
+from pvpp_bench.data import find_recordings
+from pvpp_export.weights.named import open_checkpoint
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.files import write_whole
+from pvpp_runtime.sources import guided as capture
+from pvpp_runtime.storage.files import write_whole
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.board import board_picture
 from pvpp_train.simulator.output import write_scene
@@ -48,7 +48,6 @@ def target(request, demo_bundle, server, demo):
     return (demo_bundle if request.param == "bundle" else server.address), "--precision", "int8"
 
 
-@pytest.mark.field_case(16, 17, 18)
 def test_run_finds_the_same_press_in_every_picture_of_an_album(target, album, tmp_path):
     drawn = ("--overlay", tmp_path / f"{ODD}.mp4", "--jsonl", "-")
     lines = lines_of(invoke("pvpp-run", *target, album[0].parent, *drawn))
@@ -58,7 +57,6 @@ def test_run_finds_the_same_press_in_every_picture_of_an_album(target, album, tm
     assert np.ptp(peaks, axis=0).max() < 2
 
 
-@pytest.mark.field_case(7, 8, 16)
 def test_run_gives_one_right_hands_press_from_a_mirrored_portrait_video(target, tmp_path):
     stored = [np.ascontiguousarray(np.rot90(p[:, ::-1], -1)) for p in scenes.holding()]
     part = write_video(tmp_path / "part.h264", stored).read_bytes()
@@ -70,7 +68,6 @@ def test_run_gives_one_right_hands_press_from_a_mirrored_portrait_video(target, 
         assert {touch["id"] for line in lines for touch in line["touches"]} == {0}
 
 
-@pytest.mark.field_case(7, 29)
 @pytest.mark.parametrize("times_ms", [[5] * 30, [*range(0, -990, -33)], [0, 33, 66] * 10])
 def test_two_taps_are_heard_whatever_the_clock_does(either, times_ms):
     timed = zip(scenes.tapping(), times_ms, strict=True)
@@ -78,14 +75,12 @@ def test_two_taps_are_heard_whatever_the_clock_does(either, times_ms):
     assert [phase for _, phase in events(either.stream(frames))] == ["down", "up"] * 2
 
 
-@pytest.mark.field_case(29)
 def test_a_tap_that_one_frame_in_six_shows_is_heard(either):
     timed = list(enumerate(scenes.tapping()))[1::6]
     frames = [pvpp.Frame.rgb(pixels, capture_time_ns=n * 10**9 // 30) for n, pixels in timed]
     assert [phase for _, phase in events(either.stream(frames))] == ["down", "up"] * 2
 
 
-@pytest.mark.field_case(16, 17, 18)
 def test_a_server_plays_an_album_and_tells_its_name(demo_bundle, album):
     options = ("--source", album[0].parent, "--precision", "int8")
     with serving(demo_bundle, *options) as server, pvpp.connect(server.address) as client:
@@ -93,7 +88,6 @@ def test_a_server_plays_an_album_and_tells_its_name(demo_bundle, album):
         assert next(result for result in client.subscribe() if result.touches).width == 960
 
 
-@pytest.mark.field_case(16, 17, 18)
 def test_an_album_is_recorded_upright(album, tmp_path):
     options = ("--source", album[0].parent, "--action", "index_press_low")
     invoke("pvpp-train", "record", tmp_path / ODD, *options)
@@ -103,7 +97,6 @@ def test_an_album_is_recorded_upright(album, tmp_path):
         assert_shows(frame, scenes.holding()[5], tolerance=3)
 
 
-@pytest.mark.field_case(3)
 def test_run_gives_the_same_touches_on_a_cpu_without_vnni(demo_bundle, held):
     line = ("pvpp-run", demo_bundle, held, "--precision", "int8")
     done = (run(*line, env=os.environ | {"ONEDNN_MAX_CPU_ISA": isa}) for isa in ("ALL", "AVX2"))
@@ -119,7 +112,6 @@ def board():
     return np.pad(board_picture(60), 60, constant_values=255)[..., None].repeat(3, axis=2)
 
 
-@pytest.mark.field_case(16, 18)
 def test_a_phones_picture_of_the_board_calibrates_upright(tmp_path):
     (picture := tmp_path / f"{ODD}.JPG").write_bytes(
         devices.PICTURES["IMG_1 portrait.JPG"](board())
@@ -144,7 +136,6 @@ def exported(tmp_path_factory):
     return folder, said + done.stderr, done.stdout
 
 
-@pytest.mark.field_case(13, 18)
 def test_a_files_name_stays_text_in_the_manifest_the_report_and_the_log(exported):
     folder, log, table = exported
     assert Bundle.open(folder / f"b {ODD}").manifest.weights.name == SHOWN
@@ -155,7 +146,6 @@ def test_a_files_name_stays_text_in_the_manifest_the_report_and_the_log(exported
     assert "<b>[red]%s" in table
 
 
-@pytest.mark.field_case(28)
 def test_a_cameras_password_is_in_nothing_that_a_command_writes(exported, demo_bundle, tmp_path):
     folder, *said = exported
     with NetworkCamera([board()], 200) as camera:
@@ -189,7 +179,6 @@ class Call:
         return os.mkdir, ("ran",)
 
 
-@pytest.mark.field_case(14, 15)
 @pytest.mark.parametrize("command", TAKING_WEIGHTS)
 def test_what_is_no_checkpoint_is_named_and_runs_nothing(command, beside_a_recording):
     (beside_a_recording / "page.pth").write_text("<!doctype html><title>Sign in</title>")
@@ -199,7 +188,6 @@ def test_what_is_no_checkpoint_is_named_and_runs_nothing(command, beside_a_recor
     assert not (beside_a_recording / "ran").exists()
 
 
-@pytest.mark.field_case(15)
 def test_a_force_file_that_calls_a_function_stops_training(beside_a_recording):
     (png := beside_a_recording / "index_press/force/00000.png").unlink()
     png.with_suffix(".pkl").write_bytes(pickle.dumps(Call()))
@@ -219,14 +207,12 @@ def taking_a_source(bundle):
     ]
 
 
-@pytest.mark.field_case(19)
 def test_every_command_refuses_a_huge_picture_by_name(toy_bundle, beside_a_recording):
     (beside_a_recording / "huge.png").write_bytes(png_declaring(60_000, 60_000))
     for line in taking_a_source(toy_bundle):
         assert "huge.png: The frame is too large" in invoke(*line, "huge.png", status=1).stderr
 
 
-@pytest.mark.field_case(23)
 def test_every_command_names_a_bundles_damaged_file(bundle_copy):
     (damaged,) = bundle_copy.glob("palm-fp32-cpu.*")
     damaged.write_bytes(b"half")
@@ -234,7 +220,6 @@ def test_every_command_names_a_bundles_damaged_file(bundle_copy):
         assert bundle_copy not in line or damaged.name in invoke(*line, "sample", status=1).stderr
 
 
-@pytest.mark.field_case(10)
 @pytest.mark.parametrize("option", ["--listen", "--web", "--metrics", "--health"])
 def test_a_port_that_another_server_would_share_is_refused(option):
     with socket.create_server(("127.0.0.1", 0), reuse_port=True) as first:

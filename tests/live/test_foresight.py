@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import pvpp
 from pvpp import Intent
 from pvpp_runtime import pipeline
-from pvpp_runtime.forecast.foresight import HandForesight
-from pvpp_runtime.forecast.model import Forecaster
 from pvpp_runtime.sources import open_source
+from pvpp_runtime.steps.forecast.model import Forecaster
+from pvpp_runtime.steps.forecast.stream import HandForecaster
 from tests.support import scenes
 from tests.support.commands import run
 from tests.support.live import open_touches
@@ -27,7 +27,7 @@ def test_a_press_is_on_the_index_tip_and_other_parts_are_unknown(either):
 
 
 def test_what_is_not_asked_for_is_not_worked_out(demo, server, client, held, monkeypatch):
-    monkeypatch.setattr(pipeline, "contact_on_hand", None)
+    monkeypatch.setattr(pipeline, "with_parts", None)
     monkeypatch.setattr(Forecaster, "__call__", None)
     server.start(demo, open_source(held))
     for results in (client.stream(scenes.frames(scenes.holding())), client.subscribe()):
@@ -53,7 +53,7 @@ def test_a_server_foresees_what_the_local_estimator_does_and_touches_stay_the_sa
 
 def test_a_hint_is_its_own_message_with_a_place_on_the_surface(either, monkeypatch):
     for least in ("_LANDING_CHANCE", "_CONTACT_CHANCE"):
-        monkeypatch.setattr(f"pvpp_runtime.forecast.foresight.{least}", -1)
+        monkeypatch.setattr(f"pvpp_runtime.steps.forecast.stream.{least}", -1)
     first, second = either.stream(scenes.frames(scenes.tapping()[:2]), hints=True)
     assert [hint.finger for hint in first.hints] == list(pvpp.results.FINGERS)
     assert (first.touches, first.hands[0].forecast, second.hints) == ((), None, ())
@@ -114,7 +114,7 @@ def track(demo):
 
 
 def foreseen(forecaster, moments, side="right"):
-    followed = HandForesight()
+    followed = HandForecaster()
     for moment in moments:
         followed.add(*moment)
     return followed.forecast(forecaster, side, Intent())[0].landmarks
@@ -134,15 +134,14 @@ def test_a_forecast_follows_the_frames_scale_mirror_and_clock(
 
     plain = [(number * 33_333_333, *row) for number, row in enumerate(track)]
     other = [(start_ns + time_ns, moved(points), pressing) for time_ns, points, pressing in plain]
-    found = foreseen(demo.forecaster, other, "left" if mirror else "right")
-    np.testing.assert_allclose(found, moved(foreseen(demo.forecaster, plain)), atol=0.05)
+    found = foreseen(demo.models.forecaster, other, "left" if mirror else "right")
+    np.testing.assert_allclose(found, moved(foreseen(demo.models.forecaster, plain)), atol=0.05)
 
 
-@pytest.mark.field_case(7)
 def test_a_clock_that_stands_counts_as_30_frames_a_second(demo, track):
     moments = [(number * 33_333_333, *row) for number, row in enumerate(track)]
-    standing = foreseen(demo.forecaster, [(5, *row) for row in track])
-    np.testing.assert_array_equal(standing, foreseen(demo.forecaster, moments))
+    standing = foreseen(demo.models.forecaster, [(5, *row) for row in track])
+    np.testing.assert_array_equal(standing, foreseen(demo.models.forecaster, moments))
 
 
 def test_pvpp_run_writes_them(demo_bundle, held):

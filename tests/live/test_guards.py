@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from yarl import URL
 
 import pvpp
-from pvpp import Frame, security
+from pvpp import Frame
+from pvpp._transport import security
 from pvpp_runtime.server import Limits, Security, Server
 from pvpp_runtime.server.health import MAX_WATCHERS
 from pvpp_runtime.sources import open_source

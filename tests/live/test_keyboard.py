@@ -2,10 +2,15 @@
 
 import importlib
 import re
+import string
+from dataclasses import replace
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import pvpp_runtime
+from pvpp import Result, Touch
 from pvpp_runtime.sources import open_source
 from tests.support.commands import run, serving
 from tests.support.shared import REPOSITORY
@@ -45,15 +50,30 @@ def test_no_two_keys_overlap(example):
 
 
 def simulated_speed(example, bundle, folder, phrase, seed):
-    example("typist").write_typist(folder, phrase, words_per_minute=40, seed=seed)
+    example("typist").write_typist(folder, example("typist").typist(phrase, 40, seed))
     keyboard = example("paper_keyboard")
     with pvpp_runtime.load(bundle, surface=folder / "surface.json") as estimator:
         results = estimator.stream(open_source(folder / "typist.mp4").frames(), maps=False)
         return keyboard.typing_test(keyboard.keystrokes(results), phrase)
 
 
-def test_a_simulated_typist_at_40_words_a_minute_gets_36_net(example, demo_bundle, tmp_path):
-    assert 36 <= simulated_speed(example, demo_bundle, tmp_path, "jump, wax fog", seed=3) < 45
+@given(st.text(string.ascii_lowercase + " ,.", min_size=2, max_size=40), st.data())
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_taps_anywhere_on_their_keys_type_the_phrase_at_their_pace(example, phrase, data):
+    """How well the network finds a typist's taps is the slow test's matter."""
+    keyboard, inside = example("paper_keyboard"), st.floats(-0.49, 0.49)
+    keys, results = {key.character: key for key in keyboard.KEYS}, []
+    for number, character in enumerate(f"\n{phrase}\n"):
+        key = keys[character]
+        x_mm = 200 + key.x + data.draw(inside) * key.width
+        y_mm = 150 + key.y + data.draw(inside) * keyboard.KEY_MM
+        for step, phase in enumerate(("down", "move", "up")):
+            touch = Touch(number, 0, "index", phase, 0, 0, 12, x_mm, y_mm)
+            result = Result(0, (3 * number + step) * 10**8, 1, 1, (), (touch,))
+            results.append(replace(result, surface_width_mm=400, surface_height_mm=300))
+    words, minutes = len(phrase) / 5, 0.3 * (len(phrase) - 1) / 60
+    speed = keyboard.typing_test(keyboard.keystrokes(results), phrase)
+    assert speed == pytest.approx(words / minutes)
 
 
 @pytest.mark.slow

@@ -97,15 +97,15 @@ def test_the_commands_run(lines, desk, address):
             program(name)
         line += " --checkpoint demo" * line.startswith("pvpp-export")
         line += " --simulate 20 --steps 200" * line.startswith("pvpp-train forecast")
+        # How fast this machine is, from one minute to the next, is not what is tested.
+        line = re.sub(r"--max-p99-ms \d+", "--max-p99-ms 10000", line)
+        line = line.replace("--baseline", "--tolerance 10 --baseline")
         line = line.replace("127.0.0.1:50051", address).replace("--scenes 1000", "--scenes 2")
         shell = ["bash", "-o", "pipefail", "-c", line]
         done = subprocess.run(
             shell, cwd=desk, env=os.environ | {"PATH": path}, capture_output=True, text=True
         )
-        # Whether a budget is kept depends on the machine.
-        assert done.returncode == 0 or ("--baseline" in line and "FAILED" in done.stdout), (
-            done.stderr
-        )
+        assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("name", ["serve", "run", "build", "bench", "surface", "export", "train"])
@@ -126,7 +126,7 @@ def test_the_scripts_and_their_options_exist():
     assert any(found)
     for script, arguments in (each.groups() for each in found if each):
         source = (REPOSITORY / script).read_text()
-        assert all(f'"{option}"' in source for option in re.findall(r"--[\w-]+", arguments))
+        assert all(f"{option}: " in source for option in re.findall(r"--([\w-]+)", arguments))
 
 
 @pytest.mark.parametrize("snippet", snippets("python"), ids=lambda snippet: snippet[:24])

@@ -1,8 +1,10 @@
 """The files in deploy/, with real replicas behind a real nginx."""
 
+import itertools
 import re
 import socket
 import subprocess
+import threading
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
@@ -11,7 +13,6 @@ import yaml
 
 import pvpp
 from pvpp import Frame
-from pvpp_bench.latency import frame_by_frame
 from tests.support import scenes, shared
 from tests.support.commands import program, serving
 from tests.support.live import TOKEN, events, eventually, is_serving, metric, open_touches
@@ -42,24 +43,36 @@ def nginx(folder, secrets, replicas):
 
 
 def test_killing_a_replica_ends_only_its_streams_and_they_carry_on(demo_bundle, secrets, tmp_path):
-    frames = scenes.frames(scenes.holding())
+    frames, killed, done = scenes.frames(scenes.holding()), threading.Event(), threading.Event()
+
+    def frames_around_the_kill():
+        for event in (killed, done):
+            yield from frames
+            event.wait(60)
+
     with ExitStack() as stack:
         options = ("--token-file", secrets / "token", "--metrics", "0")
         replicas = [stack.enter_context(serving(demo_bundle, *options)) for _ in range(2)]
         metrics = [re.search(r"http://(\S+)/metrics", replica.log)[1] for replica in replicas]
         address = stack.enter_context(nginx(tmp_path, secrets, [r.address for r in replicas]))
         client = stack.enter_context(pvpp.connect(address, token=TOKEN, tls=secrets / "cert.pem"))
-        steps = [stack.enter_context(frame_by_frame(client)) for _ in range(4)]
-        heard = [[step(frame) for frame in frames] for step in steps]
+        streams = [client.stream(frames_around_the_kill()) for _ in range(4)]
+        heard = [list(itertools.islice(stream, len(frames))) for stream in streams]
         assert [metric(each, "pvpp_streams") for each in metrics] == [2, 2]
         replicas[0].kill()
         replicas[0].wait()
-        for step, results in zip(steps, heard, strict=True):
-            results += [step(frame) for frame in frames]
+        killed.set()
+        for stream, results in zip(streams, heard, strict=True):
+            stack.callback(stream.close)
+            while results[-1].frame_number < 2 * len(frames) - 1:
+                results.append(next(stream))
+        stack.callback(done.set)
         assert metric(metrics[1], "pvpp_streams") == 4
         assert client.estimate(Frame.rgb(np.zeros((2160, 3840, 3), np.uint8))).width == 3840
     for results in heard:
-        assert [result.frame_number for result in results] == list(range(20))
+        assert [result.frame_number for result in results if not result.end_of_stream] == list(
+            range(20)
+        )
         assert results[-1].capture_time_ns == 19 * 33_333_333
         assert len(open_touches(results)) == 1
         assert results[-1].touches[0].hand_id == results[-1].hands[0].id

@@ -10,10 +10,11 @@ import pytest
 
 import pvpp
 import pvpp_runtime
-from pvpp import Frame, wire
+from pvpp import Frame
+from pvpp._transport import wire
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp.v1.pressure_pb2_grpc import PressureServiceStub
-from pvpp_bench.latency import frame_by_frame
+from pvpp_bench.speed.latency import frame_by_frame
 from tests.support import scenes
 from tests.support.commands import run, serving
 from tests.support.live import events, open_touches
@@ -70,7 +71,6 @@ def test_a_press_beside_the_surface_is_no_touch(demo_bundle):
     assert events(results) == []
 
 
-@pytest.mark.field_case(20)
 def test_two_hands_whose_crops_overlap_give_each_touch_once(demo):
     right, left = [scenes.press(-1, 2, (340, -215))], [scenes.press(-1, 2, (260, -215))]
     scene = scenes.scripted(0.3, right, left)
@@ -110,7 +110,6 @@ def test_pvpp_run_writes_touches_on_a_surface(demo_bundle, surface_file, server,
     assert (up["phase"], up["x_mm"]) == ("up", pytest.approx(290, abs=3))
 
 
-@pytest.mark.field_case(6)
 def test_on_sigterm_any_grpc_client_gets_the_up_and_then_a_clean_status(demo_bundle):
     requests = queue.SimpleQueue()
     for pixels in scenes.holding():

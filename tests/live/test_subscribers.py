@@ -17,9 +17,8 @@ import pytest
 import pvpp
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp.v1.pressure_pb2_grpc import PressureServiceStub
-from pvpp_runtime.live import newest
 from pvpp_runtime.server import Server
-from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_runtime.sources import CameraSettings, latest, open_source
 from pvpp_runtime.sources import camera as cameras
 from tests.support import scenes, shared
 from tests.support.commands import command_line, run, serving
@@ -44,7 +43,6 @@ def first(results, count):
     return list(itertools.islice(results, count))
 
 
-@pytest.mark.field_case(7)
 def test_subscribers_get_what_each_asked_for_from_a_looping_video(server, client, demo, taps):
     server.start(demo, open_source(taps))
     touches = first(client.subscribe(hands=False), 70)
@@ -70,7 +68,6 @@ def test_one_that_joins_mid_touch_is_told_of_it(server, client, demo, camera):
         assert [(t.id, t.phase) for t in asyncio.run(join())] == [(touch.id, "down")]
 
 
-@pytest.mark.field_case(11, 29)
 def test_slow_inference_works_on_the_newest_frame_and_counts_the_drops(
     server, client, demo, taps, monkeypatch
 ):
@@ -98,7 +95,6 @@ def test_a_slow_subscriber_skips_moves_but_no_down_or_up(server, client, demo, t
     assert sum(result.dropped_frames for result in heard) > 20
 
 
-@pytest.mark.field_case(21)
 def test_a_client_that_stops_reading_holds_no_other_up(server, client, demo, camera):
     server.start(demo, open_source(camera.url))
     narrow = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
@@ -110,11 +106,10 @@ def test_a_client_that_stops_reading_holds_no_other_up(server, client, demo, cam
 
 
 @pytest.mark.parametrize("fault", ["unplugged", "hanging"])
-@pytest.mark.field_case(12, 27, 28)
 def test_a_lost_camera_lifts_its_touches_and_is_reopened(
     server, client, demo, camera, fault, monkeypatch, caplog
 ):
-    monkeypatch.setattr(newest, "STALL_SECONDS", 1)
+    monkeypatch.setattr(latest, "STALL_SECONDS", 1)
     server.start(demo, open_source(camera.url))
     with closing(client.subscribe()) as results:
         heard = read_until(results, "down")
@@ -171,7 +166,6 @@ def test_the_log_says_once_if_every_press_is_beside_the_surface(
     assert caplog.text.count("beside the") == misses
 
 
-@pytest.mark.field_case(12)
 def test_a_usb_camera_is_reopened_by_its_identity(
     server, client, demo, tmp_path, monkeypatch, caplog
 ):
@@ -223,7 +217,6 @@ def test_a_cameras_modes_are_put_back_and_a_refused_control_is_reported(monkeypa
 
 
 @pytest.mark.parametrize("mirror", [False, True])
-@pytest.mark.field_case(8)
 def test_a_right_hand_is_right_from_a_mirrored_camera_too(server, client, local, tmp_path, mirror):
     pictures = [p[:, ::-1].copy() if mirror else p for p in shared.clip_pixels("air", 0, 5)]
     video = write_video(tmp_path / "v.mp4", pictures)
@@ -237,7 +230,6 @@ def test_a_server_without_a_camera_says_so(remote):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.field_case(6, 28)
 def test_a_subscriber_outlives_its_server_with_no_touch_left_open(demo_bundle, camera, number):
     live = ("--source", camera.url, "--log-format", "json")
     with serving(demo_bundle, *live) as process, pvpp.connect(process.address) as client:
@@ -267,7 +259,6 @@ def test_a_camera_that_is_absent_at_the_start_is_a_mistake(toy_bundle, camera):
     assert PASSWORD not in done.stderr
 
 
-@pytest.mark.field_case(11)
 def test_pvpp_run_keeps_up_with_a_fast_camera_by_dropping(demo_bundle, camera):
     camera.fps = 300
     line = command_line("pvpp-run", demo_bundle, camera.url, "--precision", "fp32")

@@ -8,7 +8,7 @@ import cv2
 import pytest
 
 from pvpp import PvppError
-from pvpp_bench.dataset import find_recordings
+from pvpp_bench.data import find_recordings
 from pvpp_runtime.bundle import Bundle
 from pvpp_runtime.surface import Surface
 from pvpp_train.simulator.output import write_scene

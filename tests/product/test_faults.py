@@ -13,13 +13,13 @@ from pathlib import Path
 
 import pytest
 
-from pvpp_bench.dataset import find_recordings
-from pvpp_export.checkpoint import load_checkpoint
-from pvpp_export.named_weights import DEMO_FORECASTER, DEMO_WEIGHTS
+from pvpp_bench.data import find_recordings
+from pvpp_export.weights.checkpoint import load_checkpoint
+from pvpp_export.weights.named import DEMO_FORECASTER, DEMO_WEIGHTS
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.files import replacing
-from pvpp_runtime.forecast.model import Forecaster
 from pvpp_runtime.sources import open_source
+from pvpp_runtime.steps.forecast.model import Forecaster
+from pvpp_runtime.storage.files import replacing
 from pvpp_train.simulator.output import write_scene
 from tests.support import scenes, shared
 from tests.support.commands import in_namespace, run
@@ -221,7 +221,6 @@ def rehearsal(request, inputs, tmp_path_factory):
     return made
 
 
-@pytest.mark.field_case(22, 25)
 def test_a_kill_at_a_random_write(rehearsal):
     if rehearsal.name == "simulate":
         pytest.skip("only its workers write")
@@ -233,7 +232,6 @@ def test_a_kill_at_a_random_write(rehearsal):
         rehearsal.check_nothing_is_lost_and_a_rerun_succeeds()
 
 
-@pytest.mark.field_case(22, 25)
 def test_a_kill_at_a_random_moment(rehearsal):
     for share in rehearsal.shares:
         rehearsal.reset()
@@ -244,7 +242,6 @@ def test_a_kill_at_a_random_moment(rehearsal):
         rehearsal.check_nothing_is_lost_and_a_rerun_succeeds()
 
 
-@pytest.mark.field_case(22)
 def test_a_disk_that_fills(rehearsal):
     for share in rehearsal.shares:
         size = rehearsal.reset() + int(0.8 * share * rehearsal.new_bytes / PAGE) * PAGE
@@ -255,7 +252,6 @@ def test_a_disk_that_fills(rehearsal):
         rehearsal.check_nothing_is_lost_and_a_rerun_succeeds()
 
 
-@pytest.mark.field_case(23)
 def test_a_bundle_on_a_read_only_disk_runs(inputs):
     script = 'mount --bind -o ro "$0" "$0" && ! touch "$0/x" && exec "$@"'
     line = [Path(sys.executable).with_name("pvpp-run"), inputs["toy"], inputs["still"]]

@@ -15,7 +15,6 @@ def edit_manifest(folder, change):
 
 @pytest.mark.parametrize("pattern", ["pressure-int8-cpu.*", "palm-fp32-cpu.*", "manifest.json"])
 @pytest.mark.parametrize("damage", ["cut", "remove"])
-@pytest.mark.field_case(23)
 def test_a_damaged_file_is_named(bundle_copy, pattern, damage):
     (path,) = bundle_copy.glob(pattern)
     if damage == "cut":

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from pvpp.frame import Image
-from pvpp_runtime.crop import crop, crop_box
+from pvpp_runtime.steps.crop import crop, crop_box
 from tests.support import shared
 
 

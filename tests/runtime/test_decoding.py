@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from pvpp import Frame, InvalidFrameError
-from pvpp_runtime.decoding import decode
+from pvpp_runtime.steps.decode import decode
 from tests.support.media import encode, quadrants
 
 
@@ -26,7 +26,6 @@ def assert_shows(data, expected):
         ("TIFF", "RGB", {}),
     ],
 )
-@pytest.mark.field_case(17)
 def test_pictures_are_read_as_a_viewer_shows_them(kind, mode, options):
     assert_shows(encode(quadrants(), kind, mode, **options), quadrants())
 
@@ -39,7 +38,6 @@ def test_grey_and_sixteen_bit_pictures_keep_their_brightness():
 
 
 @pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, 1), (8, 3)])
-@pytest.mark.field_case(16)
 def test_exif_rotation_is_applied(orientation, turns):
     exif = Image.Exif()
     exif[0x0112] = orientation

@@ -57,7 +57,6 @@ def test_a_bare_array_is_refused_because_its_channel_order_is_unknown(estimator)
             call(BLANK)
 
 
-@pytest.mark.field_case(5)
 def test_eight_clients_at_once_each_get_what_they_would_alone(estimator, local):
     takes = [
         [Frame.rgb(pixels) for pixels in shared.clip_pixels(clip, start, start + 8)]
@@ -74,7 +73,6 @@ def test_eight_clients_at_once_each_get_what_they_would_alone(estimator, local):
 
 
 @pytest.mark.parametrize("size", [(1920, 1080), (3840, 2160)])
-@pytest.mark.field_case(9)
 def test_raw_frames_past_grpcs_default_limit_work(estimator, hand, size):
     frame = Frame.rgb(cv2.resize(hand, size))
     for result in (estimator.estimate(frame), *estimator.stream([frame])):
@@ -83,7 +81,6 @@ def test_raw_frames_past_grpcs_default_limit_work(estimator, hand, size):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("size", [(9000, 9000), (60_000, 60_000), (40_000, 1)])
-@pytest.mark.field_case(19)
 def test_a_small_file_that_declares_a_huge_picture_is_refused(estimator, size):
     with pytest.raises(InvalidFrameError, match="too large"):
         estimator.estimate(Frame.encoded(png_declaring(*size)))
@@ -91,6 +88,5 @@ def test_a_small_file_that_declares_a_huge_picture_is_refused(estimator, size):
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (1, 32_000, 3), (999, 2, 3)])
-@pytest.mark.field_case(19)
 def test_a_tiny_frame_has_no_hands(estimator, shape):
     assert estimator.estimate(Frame.rgb(np.full(shape, 200, np.uint8))).hands == ()

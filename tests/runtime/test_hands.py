@@ -12,7 +12,7 @@ from tests.support import shared
 @pytest.fixture(scope="module")
 def models(any_backend, toy_bundle):
     with pvpp_runtime.load(toy_bundle, backend=any_backend.name, precision="int8") as estimator:
-        yield estimator.hand_models
+        yield estimator.models.hands
 
 
 def track(models, pictures):

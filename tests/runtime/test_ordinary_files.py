@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from pvpp import Frame, InvalidFrameError, SourceError
-from pvpp_runtime.decoding import decode
-from pvpp_runtime.live.newest import Newest
 from pvpp_runtime.sources import open_source, video
+from pvpp_runtime.sources.latest import LatestFrameReader
+from pvpp_runtime.steps.decode import decode
 from tests.support import devices
 from tests.support.live import write_secrets
 from tests.support.media import assert_shows, encode, write_video
@@ -23,7 +23,6 @@ CHART = devices.skin_chart()
 HEIC = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(200)
 
 
-@pytest.mark.field_case(16, 17, 18)
 @pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 @pytest.mark.parametrize("name", devices.PICTURES)
 def test_a_picture_has_its_true_colours_as_bytes_and_by_path(tmp_path, name):
@@ -106,7 +105,7 @@ def test_a_playlist_is_followed_by_url_but_never_from_a_file(tmp_path):
     with file_server(tmp_path) as root:
         lines = f"#EXTM3U #EXT-X-TARGETDURATION:1 #EXTINF:1, {root}/part.ts #EXT-X-ENDLIST"
         (tmp_path / "live.m3u8").write_text(lines.replace(" ", "\n"))
-        with Newest(open_source(f"{root}/live.m3u8").frames(), "it") as stream:
+        with LatestFrameReader(open_source(f"{root}/live.m3u8").frames(), "it") as stream:
             assert len(list(stream)) > 15
         with pytest.raises(SourceError):
             next(open_source(tmp_path / "live.m3u8").frames())

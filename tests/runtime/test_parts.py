@@ -5,10 +5,18 @@ from hypothesis import strategies as st
 
 from pvpp import Box
 from pvpp.parts import PARTS, TIPS
-from pvpp_runtime.hands import TrackedHand
-from pvpp_runtime.parts import contact_on_hand, hand_model
+from pvpp_runtime.parts import hand_model
+from pvpp_runtime.steps.crop import HandCrop
+from pvpp_runtime.steps.hands import TrackedHand
+from pvpp_runtime.steps.parts import contact_on_hand
 
 BOX = Box(0, 0, 448, 448)
+
+
+def on_hand(bins, tracked, known, others=()):
+    return contact_on_hand(HandCrop(tracked, BOX, None, others), bins, known)
+
+
 MODEL = hand_model()
 
 
@@ -48,7 +56,7 @@ def test_the_mesh_follows_a_hand_that_is_moved_turned_and_scaled(seed, side):
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("part", PARTS)
 def test_a_press_marks_the_part_over_it_and_only_its_underside(part, side):
-    parts = contact_on_hand(pressed_under(part, side), BOX, hand(side), PARTS)
+    parts = on_hand(pressed_under(part, side), hand(side), PARTS)
     assert touching(parts) == [part]
     assert parts.pressure_kpa[part] == 12
     marked = parts.vertex_kpa > 0
@@ -57,7 +65,7 @@ def test_a_press_marks_the_part_over_it_and_only_its_underside(part, side):
 
 
 def test_parts_that_the_weights_never_saw_are_unknown_even_under_pressure():
-    parts = contact_on_hand(pressed_under("palm") | pressed_under("ring_tip"), BOX, hand(), TIPS)
+    parts = on_hand(pressed_under("palm") | pressed_under("ring_tip"), hand(), TIPS)
     expected = dict.fromkeys(PARTS, "unknown") | dict.fromkeys(TIPS, "not_touching")
     assert parts.states == expected | {"ring_tip": "touching"}
     assert parts.pressure_kpa["palm"] is None
@@ -66,5 +74,5 @@ def test_parts_that_the_weights_never_saw_are_unknown_even_under_pressure():
 
 def test_a_press_nearer_to_the_other_hand_is_not_this_ones():
     bins, beside = pressed_under("index_tip"), hand(shift=np.float32([30, 0]))
-    assert touching(contact_on_hand(bins, BOX, beside, TIPS))
-    assert not touching(contact_on_hand(bins, BOX, beside, TIPS, [hand().landmarks]))
+    assert touching(on_hand(bins, beside, TIPS))
+    assert not touching(on_hand(bins, beside, TIPS, [hand().landmarks]))

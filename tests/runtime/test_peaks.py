@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pvpp import Box
-from pvpp_runtime.peaks import finger_peaks, unnamed_peaks
+from pvpp_runtime.steps.peaks import finger_peaks, unnamed_peaks
 from tests.support.toy import open_hand
 
 WHOLE = Box(0, 0, 448, 448)

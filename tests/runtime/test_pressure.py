@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pvpp_runtime.pressure import bins_from_logits
+from pvpp_runtime.bundle.bins import bins_from_logits
 
 torch = pytest.importorskip("torch")
 

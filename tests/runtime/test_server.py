@@ -11,7 +11,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 import pvpp
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp.v1.pressure_pb2_grpc import PressureServiceStub
-from pvpp_bench.latency import frame_by_frame
+from pvpp_bench.speed.latency import frame_by_frame
 from pvpp_runtime.server import Limits, Server
 from tests.support import shared
 from tests.support.commands import program, run
@@ -52,7 +52,6 @@ def test_health_says_serving(address, service):
         ({"raw": {"width": 1, "height": 1, "data": b"abc"}}, "format"),
     ],
 )
-@pytest.mark.field_case(19)
 def test_a_malformed_request_is_refused_and_the_server_lives(address, frame, cause):
     with grpc.insecure_channel(address) as channel:
         stub = PressureServiceStub(channel)
@@ -64,7 +63,6 @@ def test_a_malformed_request_is_refused_and_the_server_lives(address, frame, cau
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
-@pytest.mark.field_case(10)
 def test_a_second_server_on_the_port_fails_before_it_loads_anything(address, host):
     listen = address.replace("127.0.0.1", host)
     assert "in use" in run("pvpp-serve", "absent", "--listen", listen, status=1).stderr

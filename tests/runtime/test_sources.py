@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from pvpp import Frame, SourceError
-from pvpp_runtime.capture import Prompt, prompted
 from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_runtime.sources.guided import Prompt, prompted
 from tests.support.media import assert_shows, encode, quadrants, write_video
 
 
@@ -17,7 +17,6 @@ def read(spec, **settings):
     return [frame for take in takes for frame in take.frames]
 
 
-@pytest.mark.field_case(17, 18)
 def test_a_folder_is_read_in_natural_order_without_its_clutter(tmp_path):
     for name in ("frame10.JPG", "frame2.png", "Frame3.jpeg", "é 手.png"):
         (tmp_path / name).write_bytes(encode(quadrants()))
@@ -35,7 +34,6 @@ def test_a_video_gives_its_own_times(tmp_path):
 
 
 @pytest.mark.parametrize("degrees", [90, -90, 180])
-@pytest.mark.field_case(16)
 def test_a_portrait_video_is_upright(tmp_path, degrees):
     stored = np.ascontiguousarray(np.rot90(quadrants(), -degrees // 90))
     (frame,) = read(write_video(tmp_path / "phone.mov", [stored], rotation=degrees))
@@ -92,7 +90,6 @@ def test_a_missing_file_an_empty_folder_and_an_absent_camera_say_so(tmp_path):
         "gst:rtsp://me:hunter2@camera.invalid ! decodebin",
     ],
 )
-@pytest.mark.field_case(28)
 def test_no_password_is_in_a_sources_name(spec):
     assert "hunter2" not in open_source(spec).name
 

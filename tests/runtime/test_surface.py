@@ -12,14 +12,14 @@ import pytest
 from pvpp import Box, Contact, Hand, SurfaceError
 from pvpp.frame import Image
 from pvpp.paper import BIN_LOWER_EDGE_KPA, BIN_PRESSURE_KPA, CROP_SIZE
-from pvpp_runtime.crop import crop_box
-from pvpp_runtime.peaks import finger_peaks
-from pvpp_runtime.pressure import to_bins
+from pvpp_runtime.bundle.bins import to_bins
 from pvpp_runtime.sources import CameraSettings, Source, open_source
+from pvpp_runtime.sources.calibration import as_calibrated, camera_record
+from pvpp_runtime.steps.crop import crop_box
+from pvpp_runtime.steps.peaks import finger_peaks
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.board import board_picture, find_board
 from pvpp_runtime.surface.calibrate import from_board
-from pvpp_runtime.surface.file import CameraRecord
 from pvpp_train.simulator.contact import patches
 from tests.support import scenes
 from tests.support.commands import invoke, program, run
@@ -107,7 +107,7 @@ def test_with_enough_views_a_wide_lens_is_undistorted():
     )
 
     def worst_error(some):
-        camera = CameraRecord.of(Source.named("test"), *FULL_HD)
+        camera = camera_record(Source.named("test"), *FULL_HD)
         plane = from_board(some, camera, 25, (600, 450)).plane(*FULL_HD)
         np.testing.assert_allclose(plane.to_pixels(plane.to_mm(pixels)), pixels, atol=1e-3)
         return np.hypot(*(plane.to_mm(pixels) - wide).T).max()
@@ -180,7 +180,7 @@ def test_a_camera_gets_its_recorded_settings_and_another_view_is_refused():
     plain = scenes.surface_of(paper_camera())
     camera = plain.camera.model_copy(update={"focus": 30, "device": "csi://0"})
     surface = plain.model_copy(update={"camera": camera})
-    assert surface.adapt(open_source("csi://0")).settings.focus == 30
+    assert as_calibrated(open_source("csi://0"), surface).settings.focus == 30
     for spec, settings, cause in [
         ("csi://1", {}, "Use that camera"),
         ("csi://0", {"rotate": 180}, "--rotate 0"),
@@ -188,7 +188,7 @@ def test_a_camera_gets_its_recorded_settings_and_another_view_is_refused():
         ("csi://0", {"focus": 5}, "--focus 30"),
     ]:
         with pytest.raises(SurfaceError, match=cause):
-            surface.adapt(open_source(spec, CameraSettings(**settings)))
+            as_calibrated(open_source(spec, CameraSettings(**settings)), surface)
 
 
 @pytest.mark.parametrize(
@@ -231,7 +231,6 @@ def force_in_bins_n(patch):
 @pytest.mark.parametrize("clipped", [False, True])
 @pytest.mark.parametrize("size", [(1920, 1080), (640, 360)])
 @pytest.mark.parametrize("height_mm", [350, 700])
-@pytest.mark.field_case(20)
 def test_a_true_map_gives_its_place_area_and_force(height_mm, size, clipped):
     """With `clipped`, half of the hand is out of the frame."""
     view = {"distance_mm": height_mm * 2**0.5, "span_mm": 2 * height_mm}

@@ -7,11 +7,16 @@ from hypothesis import strategies as st
 
 from pvpp import Box, Contact, Hand, Peak, Result
 from pvpp.results import FINGERS
-from pvpp_runtime.touch import follow_touches
+from pvpp.touches import with_final_ups
+from pvpp_runtime.steps.touches import TouchTracker
 from tests.support.live import events, open_touches
 from tests.support.toy import open_hand
 
 PALM_PIXELS = 270
+
+
+def follow_touches(results):
+    return with_final_ups(map(TouchTracker().update, results))
 
 
 def result(time_ns, *peaks, hand_id=0):
@@ -43,7 +48,6 @@ def test_at_30_fps_a_touch_needs_two_frames_to_go_down_and_two_to_come_up(patter
     assert phases(pattern) == expected
 
 
-@pytest.mark.field_case(29)
 def test_the_debounce_is_counted_in_time():
     assert phases(".#.", fps=10) == ".du"
     assert phases(".###.####....", fps=60) == "........dmmmu"
@@ -52,7 +56,6 @@ def test_the_debounce_is_counted_in_time():
 
 
 @pytest.mark.parametrize("times", [[7] * 6, [5e9, 4e9, 3e9, 2e9, 1e9, 0], [0, 3e7, 6e7] * 2])
-@pytest.mark.field_case(7)
 def test_a_touch_goes_on_when_time_stands_goes_back_or_loops(times):
     touched = list(follow_touches(result(time, peak()) for time in times))
     assert [t.phase for r in touched for t in r.touches] == ["down", *["move"] * 4, "up"]

@@ -149,21 +149,24 @@ def test_a_frozen_server_runs_into_the_deadline(connect, toy_bundle):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_server_that_stops_ends_a_waiting_stream_and_exits_cleanly(connect, toy_bundle, number):
+def test_a_server_that_stops_exits_cleanly_past_a_waiting_stream_whose_next_frame_then_fails(
+    connect, toy_bundle, number
+):
     finished = threading.Event()
 
     def frames():
         yield BLANK
         finished.wait(30)
+        yield BLANK
 
-    with serving(toy_bundle) as server, connect(server.address) as client:
+    with serving(toy_bundle) as server, connect(server.address, reconnect_seconds=0.2) as client:
         results = client.stream(frames())
         next(results)
         server.send_signal(number)
+        assert server.wait(10) == 0
+        finished.set()
         with pytest.raises(pvpp.UnavailableError):
             next(results)
-        finished.set()
-        assert server.wait(10) == 0
         assert "Traceback" not in server.stderr.read()
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pvpp import Box, Contact, Hand, LimitExceededError, Result, Touch
-from pvpp.mailbox import MAX_WAITING_RESULTS, Mailbox
+from pvpp._transport.mailbox import MAX_WAITING_RESULTS, Mailbox
 from tests.support.live import open_touches
 
 HAND = Hand(0, "left", Box(0, 0, 1, 1), np.zeros((21, 2)), Contact(*[0] * 5), (), np.zeros((1, 1)))

@@ -6,7 +6,10 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSe
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pvpp import Frame, InvalidFrameError, ServerError, wire
+from pvpp import Frame, InvalidFrameError, ServerError
+from pvpp._transport import wire
+from pvpp._transport.requests import decode_frame, frame_request
+from pvpp.options import ResultOptions
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp.v1 import viewer_pb2
 from tests.support.commands import program
@@ -38,23 +41,23 @@ def test_a_malformed_map_is_refused(bins, lengths):
 def test_a_raw_frame_is_accepted_only_if_it_adds_up(width, height, pixel_format, pixels):
     raw = pb.RawImage(width=width, height=height, format=pixel_format, data=bytes(3 * pixels))
     if 0 < width * height == pixels and pixel_format in (1, 2):
-        assert wire.decode_frame(pb.Frame(raw=raw)).content.pixels.shape == (height, width, 3)
+        assert decode_frame(pb.Frame(raw=raw)).content.pixels.shape == (height, width, 3)
     else:
         with pytest.raises(InvalidFrameError):
-            wire.decode_frame(pb.Frame(raw=raw))
+            decode_frame(pb.Frame(raw=raw))
 
 
 @given(st.integers(1, 900), st.integers(1, 900), st.sampled_from([None, 0, -5]), st.booleans())
 def test_a_raw_request_parses_to_what_protobuf_itself_would_send(width, height, time_ns, omit_maps):
     pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)[::-1, :, ::-1]
     frame = Frame.bgr(pixels, capture_time_ns=time_ns)
-    data = wire.serialize_request(pb.EstimateRequest(omit_maps=omit_maps), frame)
+    data = frame_request(pb.EstimateRequest, frame, ResultOptions(maps=not omit_maps))
     raw = pb.RawImage(width=width, height=height, format="PIXEL_FORMAT_BGR", data=pixels.tobytes())
     expected = pb.EstimateRequest(
         frame={"raw": raw, "capture_time_ns": time_ns}, omit_maps=omit_maps
     )
     assert pb.EstimateRequest.FromString(data) == expected
-    assert wire.decode_frame(expected.frame).capture_time_ns == time_ns
+    assert decode_frame(expected.frame).capture_time_ns == time_ns
 
 
 def test_the_contract_passes_buf_lint():

@@ -1,12 +1,15 @@
 """A network camera that tests can unplug, and checks on what subscribers hear."""
 
+import asyncio
 import http.server
 import itertools
+import json
 import subprocess
 import threading
 import time
 import urllib.request
 
+import aiohttp
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client.parser import text_string_to_metric_families
@@ -16,6 +19,7 @@ from tests.support.media import encode
 
 PASSWORD = "hunter2"
 TOKEN = "0123456789abcdef0123"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
 
 class NetworkCamera(http.server.ThreadingHTTPServer):
@@ -121,3 +125,19 @@ def write_secrets(folder):
     subprocess.run(line, cwd=folder, check=True, capture_output=True)
     (folder / "token").write_text(f"\ufeff{TOKEN}\r\n")
     return folder
+
+
+def socket_call(url, method, *requests, headers=BEARER, on_response=lambda _: None):
+    """Make a call on a web port. Return the responses, and the status."""
+
+    async def talk():
+        async with (
+            aiohttp.ClientSession() as session,
+            session.ws_connect(f"{url}pvpp.v1.{method}", headers=headers) as socket,
+        ):
+            for request in requests:
+                await (socket.send_str if isinstance(request, str) else socket.send_bytes)(request)
+            return [on_response(message.data) or message.data async for message in socket]
+
+    *responses, status = asyncio.run(talk())
+    return responses, json.loads(status)

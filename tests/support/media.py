@@ -8,8 +8,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from pvpp_runtime.crop import as_rgb
-from pvpp_runtime.decoding import decode
+from pvpp_runtime.steps.decode import as_rgb, decode
 
 
 def write_video(path, frames, *, rotation=0, mirrored=False):

@@ -67,7 +67,7 @@ def install(patch, **gpu):
     vars(module).update(globals(), __spec__=ModuleSpec("tensorrt", None))
     patch.setitem(sys.modules, "tensorrt", module)
     serve = [sys.executable, "-m", "tests.support.standin_tensorrt", "serve"]
-    patch.setattr("pvpp_bench.server_process._COMMAND", serve)
+    patch.setattr("pvpp_bench.speed.server_process._COMMAND", serve)
     return _device
 
 

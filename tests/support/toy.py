@@ -3,8 +3,8 @@
 import numpy as np
 
 import pvpp
-from pvpp_runtime.hands import TrackedHand
-from pvpp_runtime.pipeline import CroppedFrame, HandCrop
+from pvpp_runtime.steps.crop import CroppedFrame, HandCrop
+from pvpp_runtime.steps.hands import TrackedHand
 
 
 def open_hand():

@@ -6,15 +6,16 @@ import numpy as np
 from onnx import TensorProto
 
 import pvpp
-from pvpp_export.bundle_writer import BundleWriter
-from pvpp_export.footage import Division
-from pvpp_export.graph import Graph, Node, batched
-from pvpp_export.hand_models import load_hand_graphs
-from pvpp_export.lean import PIXEL_STEP
-from pvpp_export.packing import Packer
+from pvpp_export.bundle.packing import Packer
+from pvpp_export.bundle.writer import BundleWriter
+from pvpp_export.graphs.graph import Graph, Node, batched
+from pvpp_export.graphs.lean import PIXEL_STEP
+from pvpp_export.holdout import Split
+from pvpp_export.targets import CPU
 from pvpp_export.variants import Variant, hand_variants, reduced_variants, reference_variant
-from pvpp_runtime import manifest
+from pvpp_export.weights.hand_models import load_hand_graphs
 from pvpp_runtime.backends import cpu_backend
+from pvpp_runtime.bundle import manifest
 from tests.support import toy
 
 CHANNELS = 16
@@ -57,16 +58,16 @@ def network(*, fragile=False, gain=8.0):
 def write_bundle(folder, rewrite=lambda graph: graph):
     """Put the toy network through the real quantizer and gate, beside the real hand models."""
     fp32 = network()
-    division = Division([frame.crops[0].pixels for frame in toy.frames(16, seed=1)], toy.frames(12))
-    reduced = reduced_variants(fp32, "int8", division, manifest.Floor(), cpu_backend())
+    split = Split([frame.crops[0].pixels for frame in toy.frames(16, seed=1)], toy.frames(12))
+    reduced = reduced_variants(fp32, "int8", split, manifest.Floor(), cpu_backend())
     variants = [*hand_variants(load_hand_graphs()), *reduced, reference_variant(fp32)]
     return write_variants(folder, [replace(v, graph=rewrite(v.graph)) for v in variants])
 
 
 def write_ungated(folder, **graphs):
     """Write `graphs`, by precision, for CPUs and whatever they compute."""
-    hands = [v for v in hand_variants(load_hand_graphs()) if v.targets == ("cpu",)]
-    networks = [Variant("pressure", name, ("cpu",), g, g) for name, g in graphs.items()]
+    hands = [v for v in hand_variants(load_hand_graphs()) if v.targets == (CPU,)]
+    networks = [Variant("pressure", name, (CPU,), g, g) for name, g in graphs.items()]
     return write_variants(folder, hands + networks)
 
 

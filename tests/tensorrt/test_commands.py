@@ -11,12 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import pvpp
-from pvpp_bench.benchmark import Effort, run_benchmark
+from pvpp_bench.benchmark import BenchmarkSize, run_benchmark
+from pvpp_bench.report.verdict import with_verdict
 from pvpp_bench.subject import local_subject
-from pvpp_bench.verdict import with_verdict
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.manifest import Floor
+from pvpp_runtime.bundle.manifest import Floor
 from tests.support import shared
 from tests.support.commands import command_line, run, serving
 from tests.support.media import quadrants
@@ -40,20 +40,20 @@ def test_build_run_and_bench_need_no_cpu_backend(toy_bundle, short_clip, tmp_pat
     assert {"network", "network_int8", "network_fp32"} < set(report["latency_ms"])
 
 
-@pytest.mark.field_case(2)
 def test_the_report_says_when_int8_is_the_slower(device, toy_bundle):
     bundle = Bundle.open(toy_bundle)
     int8 = bundle.read(bundle.graph("pressure", "tensorrt", "int8").file)
     device.before_run = lambda graph, batch: time.sleep(0.2 * (graph == int8)) or batch
-    with local_subject(bundle, choose_backend(), "auto") as subject:
-        report, _ = run_benchmark(subject, [], Floor(), Effort(1, 3, 3, 0.1, (), False), fps=30)
+    with local_subject(bundle, choose_backend(), "auto", glass=False) as subject:
+        report, _ = run_benchmark(
+            subject, [], Floor(), BenchmarkSize(1, 3, 3, 0.1, (), False), fps=30
+        )
         report = with_verdict(report, subject, every_precision=True)
     assert report.precision == "fp16"
     assert "--data" in report.failures[0]
     assert "int8 is slower than fp16 on this device." in report.notes
 
 
-@pytest.mark.field_case(25)
 def test_two_processes_at_once_build_each_engine_once(toy_bundle):
     slowly = {"env": os.environ | {"BUILD_SECONDS": "1"}, **HERE}
     with ThreadPoolExecutor(2) as pool:
@@ -63,7 +63,6 @@ def test_two_processes_at_once_build_each_engine_once(toy_bundle):
     assert "Waiting for another process" in log
 
 
-@pytest.mark.field_case(25)
 def test_a_build_that_is_killed_leaves_no_lock_and_no_torn_engine(toy_bundle):
     line, env = (
         command_line(*ON_STAND_IN, "build", toy_bundle),
@@ -75,7 +74,6 @@ def test_a_build_that_is_killed_leaves_no_lock_and_no_torn_engine(toy_bundle):
     assert "passed their self-check" in run(*ON_STAND_IN, "build", toy_bundle, **HERE).stderr
 
 
-@pytest.mark.field_case(25, 26)
 def test_the_unit_waits_for_the_first_build_and_restarts_a_failed_server():
     unit = configparser.ConfigParser(interpolation=None, strict=False)
     unit.read(shared.REPOSITORY / "deploy/pvpp.service")
@@ -84,7 +82,6 @@ def test_the_unit_waits_for_the_first_build_and_restarts_a_failed_server():
     assert (service["TimeoutStartSec"], service["Restart"]) == ("infinity", "on-failure")
 
 
-@pytest.mark.field_case(26)
 def test_a_poisoned_context_ends_the_server_with_a_failure(toy_bundle):
     frame = pvpp.Frame.rgb(quadrants())
     with (

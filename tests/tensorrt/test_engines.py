@@ -38,7 +38,6 @@ def test_a_long_build_shows_progress(device, load_graph, caplog, monkeypatch):
 
 
 @pytest.mark.parametrize("change", ["gpu", "larger board", "version", "cut short", "copied over"])
-@pytest.mark.field_case(4)
 def test_a_foreign_or_damaged_engine_is_rebuilt_unread(install, load_graph, tmp_path, change):
     """The stand-in fails the test if it is given such an engine."""
     install()
@@ -60,7 +59,6 @@ def test_a_foreign_or_damaged_engine_is_rebuilt_unread(install, load_graph, tmp_
     assert len(device.builds) == 1
 
 
-@pytest.mark.field_case(23)
 def test_a_bundle_is_never_written_to_and_its_damaged_file_is_named(
     device, bundle_copy, load_graph
 ):
@@ -126,7 +124,6 @@ def test_a_cached_engine_is_checked_again_before_it_serves(device, load_graph):
     assert len(device.builds) == 2
 
 
-@pytest.mark.field_case(25)
 def test_a_build_that_runs_out_of_memory_gives_a_remedy_that_works(device, toy_bundle):
     device.build_error = "[virtualMemoryBuffer.cpp] Error Code 2: OutOfMemory"
     with pytest.raises(BackendError, match=r"ran out of memory.*--workspace-mib 512"):
@@ -137,7 +134,6 @@ def test_a_build_that_runs_out_of_memory_gives_a_remedy_that_works(device, toy_b
 
 
 @pytest.mark.parametrize(("slow", "chosen"), [("int8", "fp16"), ("fp16", "int8")])
-@pytest.mark.field_case(2)
 def test_auto_takes_the_faster_precision_and_remembers_it(device, toy_bundle, slow, chosen):
     slow_graph = graph_bytes(toy_bundle, slow)
     device.before_run = lambda graph, batch: time.sleep(0.2 * (graph == slow_graph)) or batch

@@ -11,8 +11,8 @@ import pvpp
 import pvpp_runtime
 from pvpp import Frame
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.pressure import read_pressure
 from pvpp_runtime.server import Server
+from pvpp_runtime.steps.network import run_network
 from tests.support import shared, toy
 
 Status = pytest.importorskip("cuda.bindings.driver").CUresult
@@ -45,7 +45,7 @@ def test_batches_of_any_size_in_any_order_allocate_nothing(
 def test_only_bins_and_labels_come_down(device, load_graph):
     with load_graph() as runner:
         device.cuda.downloaded_bytes = 0
-        read_pressure(runner, list(CROPS[:2]))
+        run_network(runner, list(CROPS[:2]))
         assert device.cuda.downloaded_bytes == 2 * (448 * 448 + 6 * 4)
 
 
@@ -87,7 +87,6 @@ def test_running_out_of_memory_while_loading_is_explained_and_leaks_nothing(devi
     assert device.cuda.live == {}
 
 
-@pytest.mark.field_case(26)
 def test_after_a_cuda_error_no_result_comes_even_if_the_driver_recovers(device, load_graph):
     with load_graph() as runner:
         device.cuda.failures["cuStreamSynchronize"] = Status.CUDA_ERROR_LAUNCH_FAILED

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from pvpp_export.checkpoint import load_checkpoint, save_checkpoint
-from pvpp_export.named_weights import open_checkpoint
+from pvpp_export.weights.checkpoint import load_checkpoint, save_checkpoint
+from pvpp_export.weights.named import open_checkpoint
 from pvpp_runtime.bundle import Bundle
 from tests.support import scenes, shared
 from tests.support.commands import invoke, run
@@ -53,6 +53,14 @@ def test_footage_without_presses_is_refused(tmp_path):
 @pytest.mark.slow
 def test_a_student_of_the_standin_finds_its_peaks_in_footage_that_it_never_saw(standin, tmp_path):
     clips = [shared.clip(name) for name in ("desk_cam0", "desk_cam1", "air")]
-    lesson = ("--teacher", standin, "--hold-out", 0.3334)
-    run("pvpp-train", "distill", *clips, shared.data("stills"), *lesson, cwd=tmp_path, timeout=7200)
+    settings = ("--teacher", standin, "--hold-out", 0.3334)
+    run(
+        "pvpp-train",
+        "distill",
+        *clips,
+        shared.data("stills"),
+        *settings,
+        cwd=tmp_path,
+        timeout=7200,
+    )
     assert curves(tmp_path / "student")[-1]["held_out_peak_f1"] >= 0.9

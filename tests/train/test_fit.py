@@ -4,10 +4,11 @@ import subprocess
 import pytest
 import torch
 
-from pvpp_bench.accuracy import measure_accuracy
-from pvpp_bench.dataset import find_recordings
-from pvpp_export.checkpoint import load_checkpoint
-from pvpp_export.named_weights import open_checkpoint
+from pvpp_bench.data import find_recordings
+from pvpp_bench.metrics.accuracy import AccuracyTally
+from pvpp_export.weights.checkpoint import load_checkpoint
+from pvpp_export.weights.named import open_checkpoint
+from pvpp_runtime.pipeline import crop_stream
 from pvpp_train import trainer
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
@@ -94,7 +95,10 @@ def test_with_weak_labels_alone_it_does_not_forget_pressure(labelled, prompted, 
     )
     tuned, demo = load_checkpoint(tmp_path / "fitted.safetensors"), open_checkpoint("demo")
     runners = (TorchRunner(each.network, Worker(torch.device("cpu"))) for each in (tuned, demo))
-    accuracy = measure_accuracy(local.hand_models, *runners, find_recordings(labelled))
+    tally = AccuracyTally(*runners)
+    for recording in find_recordings(labelled):
+        list(map(tally.scorer(recording), crop_stream(local.models.hands, recording.frames())))
+    accuracy = tally.accuracy()
     assert accuracy.fp32.volumetric_iou > 0.3
     assert accuracy.kept["volumetric_iou"] > 0.85
     assert accuracy.kept["volumetric_iou"] != 1

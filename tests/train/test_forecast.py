@@ -5,12 +5,12 @@ import pytest
 
 import pvpp_runtime
 from pvpp.parts import PARTS, TIPS
-from pvpp_bench.dataset import find_recordings, open_footage
-from pvpp_bench.forecasting import judge_forecaster, score_forecasts
-from pvpp_bench.part_accuracy import part_f1
-from pvpp_export.named_weights import DEMO_FORECASTER
-from pvpp_runtime.forecast.model import Forecaster
+from pvpp_bench.data import find_recordings, open_footage
+from pvpp_bench.metrics.forecasts import judge_forecaster, score_forecasts
+from pvpp_bench.metrics.parts import part_f1
+from pvpp_export.weights.named import DEMO_FORECASTER
 from pvpp_runtime.sources import CameraSettings
+from pvpp_runtime.steps.forecast.model import Forecaster
 from pvpp_train.forecast import training
 from pvpp_train.forecast.windows import Moments
 from pvpp_train.progress import RunFolder
@@ -56,7 +56,7 @@ def gain(scores):
 
 def test_the_demo_forecaster_is_small_and_beats_both_baselines_on_unseen_motion(demo, tracks):
     assert DEMO_FORECASTER.stat().st_size <= 3e6
-    assert gain(score_forecasts(demo.forecaster, tracks[::3])) > 0.2
+    assert gain(score_forecasts(demo.models.forecaster, tracks[::3])) > 0.2
 
 
 def test_on_real_footage_it_is_no_worse_than_the_better_baseline(demo):
@@ -66,7 +66,7 @@ def test_on_real_footage_it_is_no_worse_than_the_better_baseline(demo):
 
 
 def test_given_true_maps_part_contact_has_an_f1_of_085(demo, presses):
-    assert min(part_f1(demo.hand_models, find_recordings(presses), TIPS, PARTS)) >= 0.85
+    assert min(part_f1(demo.models.hands, find_recordings(presses), TIPS, PARTS)) >= 0.85
 
 
 def test_training_learns_and_a_stopped_run_resumes_to_the_same_weights(

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pvpp_runtime.pressure import to_bins
+from pvpp_runtime.bundle.bins import to_bins
 from pvpp_train.augment import Augmentation
 from pvpp_train.examples import Example
 from pvpp_train.losses import label_loss, pressure_loss, reverse_gradient

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from pvpp_bench.dataset import find_recordings, labelled_frames
-from pvpp_bench.dataset.actions import label_of_action
+from pvpp_bench.data import find_recordings, labelled_frames
+from pvpp_bench.data.actions import label_of_action
 from pvpp_train.record import ACTIONS
 from tests.support import scenes
 from tests.support.commands import command_line, run
@@ -27,7 +27,7 @@ def test_a_video_is_recorded_under_its_prompts_in_a_new_session_each_time(tmp_pa
         "session-001/ring_no-contact",
         "session-002/index_press_high",
     ]
-    frames = list(labelled_frames(local.hand_models, recordings[0]))
+    frames = list(labelled_frames(local.models.hands, recordings[0]))
     assert [item.label.tolist() for (item,) in frames] == [[0, 1, 0, 0, 0, 1]] * 10
 
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pvpp_bench.dataset import find_recordings
-from pvpp_bench.dataset.actions import label_of_action
-from pvpp_bench.dataset.labelled import true_hand
+from pvpp_bench.data import find_recordings
+from pvpp_bench.data.actions import label_of_action
+from pvpp_bench.data.labelled import true_hand
 from pvpp_runtime.pipeline import crop_stream
 from pvpp_runtime.sources import open_source
 from pvpp_train.simulator.mesh import hand_mesh
@@ -22,7 +22,7 @@ from tests.train.conftest import SMALL
 def test_the_real_tracker_finds_the_simulated_hands_on_their_own_side(labelled, local):
     found = []
     for recording in find_recordings(labelled):
-        frames = crop_stream(local.hand_models, recording.frames())
+        frames = crop_stream(local.models.hands, recording.frames())
         for frame, hands in zip(frames, recording.truth().frames, strict=True):
             seen = [(true_hand(c.hand.landmarks, hands), c.hand.side) for c in frame.crops]
             found.append(all((hand, hand.side) in seen for hand in hands))
@@ -33,7 +33,7 @@ def test_the_trackers_depths_are_on_the_scale_of_its_pixels(labelled, local):
     found, true = [], []
     for recording in find_recordings(labelled):
         truth = recording.truth()
-        for frame in crop_stream(local.hand_models, recording.frames()):
+        for frame in crop_stream(local.models.hands, recording.frames()):
             for crop in frame.crops:
                 if hand := true_hand(crop.hand.landmarks, truth.frames[frame.number]):
                     away_mm = np.array(hand.landmarks_mm) @ truth.camera.rotation[2]

@@ -1,7 +1,5 @@
 """The paper's augmentation: flips, rotation, scale, shift, colour, blur and sharpening."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Draws the batch for each step. It depends on the step alone, so a run resumes exactly."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Spreads calls over every core."""
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import signal
@@ -12,7 +10,7 @@ from typing import Any, TypeVar
 
 import cv2
 
-from pvpp_runtime.cpu import usable_cores
+from pvpp_runtime.backends.cpu import usable_cores
 from pvpp_train.errors import TrainingError
 
 _Made = TypeVar("_Made")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import distributed
 
-from pvpp_runtime.cpu import usable_cores
+from pvpp_runtime.backends.cpu import usable_cores
 
 _MAX_LOADERS = 8
 

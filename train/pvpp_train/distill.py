@@ -1,7 +1,5 @@
 """Distillation: a small network learns what a teacher says about unlabelled footage."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 import logging
@@ -14,24 +12,26 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from pvpp_bench import agreement
-from pvpp_bench.dataset.actions import UNKNOWN
-from pvpp_bench.sampling import evenly, thin
-from pvpp_export.checkpoint import Checkpoint, save_checkpoint
-from pvpp_export.network import Network
+from pvpp_bench.data.actions import UNKNOWN
+from pvpp_bench.data.footage import Footage
+from pvpp_bench.data.sampling import evenly, thin
+from pvpp_bench.metrics import agreement
+from pvpp_export.weights.checkpoint import Checkpoint, save_checkpoint
+from pvpp_export.weights.hand_models import open_hand_models
+from pvpp_export.weights.network import Network
 from pvpp_runtime.backends import Runner
-from pvpp_runtime.capture import WHAT_TO_RECORD
-from pvpp_runtime.footage import Footage
-from pvpp_runtime.hands import HandModels
-from pvpp_runtime.manifest import Agreement, Floor
-from pvpp_runtime.pipeline import CroppedFrame, crop_stream
-from pvpp_runtime.terminal import track
+from pvpp_runtime.bundle.manifest import Agreement, Floor
+from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.pipeline import crop_stream
+from pvpp_runtime.sources.guided import WHAT_TO_RECORD
+from pvpp_runtime.steps.crop import CroppedFrame
+from pvpp_runtime.steps.hands import HandModels
 from pvpp_train.augment import Augmentation
 from pvpp_train.batches import Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
 from pvpp_train.examples import Example, to_odds
-from pvpp_train.inference import TorchRunner, open_hand_models
+from pvpp_train.inference import TorchRunner
 from pvpp_train.progress import Row, RunFolder
 from pvpp_train.recipe import Recipe
 from pvpp_train.store import Store
@@ -49,51 +49,52 @@ _VIEWS_PER_BATCH = 2
 
 
 @dataclass(frozen=True)
-class Lesson:
+class DistillSettings:
     teacher: Checkpoint
     footage: Sequence[Footage]
     views: int
     hold_out: float
     """The share at the end of each video that is only judged on."""
+    glass: bool = False
 
 
 def distill(
-    student: Network, lesson: Lesson, recipe: Recipe, output: Path, crops: Path | None
+    student: Network, settings: DistillSettings, recipe: Recipe, output: Path, crops: Path | None
 ) -> None:
     """Train `student`, and write it to `output` along with its teacher."""
-    worker, folder, teacher = Worker.from_environment(), RunFolder.beside(output), lesson.teacher
+    worker, folder, teacher = Worker.from_environment(), RunFolder.beside(output), settings.teacher
     folder.resume(settings_of(recipe, worker))  # A clash shows now, not after the labelling.
     store = Store(crops or folder.crops)
-    with open_hand_models() as models:
-        shown, held_out = _divide(models, lesson.footage, lesson.hold_out)
+    with open_hand_models(settings.glass) as models:
+        shown, held_out = _divide(models, settings.footage, settings.hold_out)
     with TorchRunner(teacher.network, worker, exact=True) as exact:
         _check_contact(exact, shown)
         judged = track(held_out, "Running the teacher on held-out frames") if worker.leads else ()
-        references = [agreement.answer(exact, frame) for frame in judged]
+        references = [agreement.predict(exact, frame) for frame in judged]
     pixels = [crop.pixels for frame in shown for crop in frame.crops]
     footage = hashlib.sha256(repr([(f.number, len(f.crops)) for f in shown]).encode())
-    footage.update(repr([part.fingerprint for part in lesson.footage]).encode())
+    footage.update(repr([part.fingerprint for part in settings.footage]).encode())
     inputs = {"teacher": teacher.weights.sha256, "footage": footage.hexdigest()}
     parts = {
         f"{inputs} seed {recipe.seed} views {start}-{views.stop}": views
-        for start in range(0, lesson.views, _VIEWS_PER_PART)
-        for views in [range(start, min(start + _VIEWS_PER_PART, lesson.views))]
+        for start in range(0, settings.views, _VIEWS_PER_PART)
+        for views in [range(start, min(start + _VIEWS_PER_PART, settings.views))]
     }
     with FileLock(store.path.with_suffix(".lock")), TorchRunner(teacher.network, worker) as runner:
-        for part, views in track(parts.items(), f"Labelling {lesson.views} views"):
+        for part, views in track(parts.items(), f"Labelling {settings.views} views"):
             store.ensure(part, partial(_teach, runner, pixels, views, recipe.seed))
     del shown, pixels
 
     def judge(network: Network) -> Agreement:
         with TorchRunner(network, worker, exact=True) as runner:
-            return agreement.compare(references, (agreement.answer(runner, f) for f in held_out))
+            return agreement.compare(references, (agreement.predict(runner, f) for f in held_out))
 
     def validate(network: Network) -> Row:
         figures = judge(network).model_dump(include=set(Floor.model_fields), exclude_none=True)
         return {f"held_out_{name}": value for name, value in figures.items()}
 
     pools = Pools(store, store.ids(parts), np.zeros(0, np.int64))
-    inputs |= {"views": str(lesson.views), "encoder": student.encoder_name}
+    inputs |= {"views": str(settings.views), "encoder": student.encoder_name}
     Trainer(student, pools, recipe, worker, folder, inputs).run(validate)
     if worker.leads:
         save_checkpoint(output, student, simulated=teacher.weights.simulated, teacher=teacher)
@@ -120,7 +121,7 @@ def _divide(
 def _check_contact(teacher: Runner, frames: Sequence[CroppedFrame]) -> None:
     tried = evenly(frames, _MAX_JUDGED_FRAMES)
     shuffled = (tried[index] for index in np.random.default_rng(0).permutation(len(tried)))
-    pressed = (f for f in shuffled if agreement.shows_contact(agreement.answer(teacher, f)))
+    pressed = (f for f in shuffled if agreement.shows_contact(agreement.predict(teacher, f)))
     found = len(list(itertools.islice(pressed, agreement.MIN_FRAMES_WITH_CONTACT)))
     if found < agreement.MIN_FRAMES_WITH_CONTACT:
         raise TrainingError(

@@ -1,13 +1,11 @@
 """What a network learns from: a crop, its contact label, and perhaps a map."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pvpp_bench.dataset.actions import Label
+from pvpp_bench.data.actions import Label
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """Fitting: the paper's recipe, on fully and weakly labelled recordings."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 import logging
@@ -16,22 +14,24 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from pvpp.paper import BIN_PRESSURE_KPA, FIRST_CONTACT_BIN
-from pvpp_bench.accuracy import Tally
-from pvpp_bench.agreement import MIN_FRAMES_WITH_CONTACT
-from pvpp_bench.dataset import LabelledCrop, Recording, labelled_frames
-from pvpp_bench.dataset.actions import shows_touch
-from pvpp_bench.sampling import evenly
-from pvpp_export.checkpoint import Checkpoint, save_checkpoint
-from pvpp_export.network import Network
+from pvpp_bench.data import LabelledCrop, Recording, labelled_frames
+from pvpp_bench.data.actions import shows_touch
+from pvpp_bench.data.sampling import evenly
+from pvpp_bench.metrics.agreement import MIN_FRAMES_WITH_CONTACT
+from pvpp_bench.metrics.scores import Tally
+from pvpp_export.weights.checkpoint import Checkpoint, save_checkpoint
+from pvpp_export.weights.hand_models import open_hand_models
+from pvpp_export.weights.network import Network
 from pvpp_runtime.backends import Runner
-from pvpp_runtime.hands import HandModels
-from pvpp_runtime.pressure import LOGITS_SIZE, read_pressure, to_bins
-from pvpp_runtime.terminal import track
+from pvpp_runtime.bundle.bins import LOGITS_SIZE, to_bins
+from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.steps.hands import HandModels
+from pvpp_runtime.steps.network import run_network
 from pvpp_train.batches import Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
 from pvpp_train.examples import Example, to_odds
-from pvpp_train.inference import TorchRunner, open_hand_models
+from pvpp_train.inference import TorchRunner
 from pvpp_train.losses import SOFT_TARGETS
 from pvpp_train.progress import Row, RunFolder
 from pvpp_train.recipe import Recipe
@@ -51,6 +51,7 @@ class Data:
     """One frame in so many is used."""
     crops: Path | None = None
     """Where to keep the crops for other runs. Otherwise they are deleted at the end."""
+    glass: bool = False
 
     @property
     def full(self) -> list[Recording]:
@@ -90,7 +91,7 @@ def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -
         recipe = replace(recipe, domain_weight=0, freeze_statistics=True)
     folder.resume(settings_of(recipe, worker))  # A clash shows now, not after the cropping.
     store = Store(data.crops or folder.crops)
-    with FileLock(store.path.with_suffix(".lock")), open_hand_models() as models:
+    with FileLock(store.path.with_suffix(".lock")), open_hand_models(data.glass) as models:
         cropping = _Cropping(store, models, data.every, worker)
         if data.full:
             pools, parts = _with_a_sensor(cropping, data, recipe)
@@ -133,7 +134,10 @@ class _Cropping:
                 stack.enter_context(TorchRunner(mapper.network, self.worker)) if mapper else None
             )
             for recording in track(recordings, f"Cropping {kind} recordings") if recordings else ():
-                parts.append(repr((recording.fingerprint, self.every, mapper and mapper.weights)))
+                parts.append(
+                    repr((recording.fingerprint, self.every, mapper and mapper.weights))
+                    + " on glass" * self.models.glass
+                )
                 self.store.ensure(parts[-1], partial(self._examples, recording, runner))
         return parts
 
@@ -194,7 +198,7 @@ def _validate(store: Store, ids: Sequence[int], worker: Worker, network: Network
     tally = Tally()
     with TorchRunner(network, worker) as runner:
         for example in (store.read([each])[0] for each in ids):
-            bins = [reading.bins for reading in read_pressure(runner, [example.pixels])]
+            bins = [reading.bins for reading in run_network(runner, [example.pixels])]
             if example.bins is None:
                 tally.add_weak(shows_touch(example.label), bins)
             else:

@@ -1,21 +1,17 @@
 """Runs a network in torch behind the runtime's interface, for teachers and for validation."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from pvpp.paper import CROP_SIZE
-from pvpp_export.hand_models import load_hand_graphs
-from pvpp_export.lean import LeanNetwork
-from pvpp_export.network import Network
-from pvpp_runtime.backends import Runner, cpu_backend
-from pvpp_runtime.backends.base import Outputs
-from pvpp_runtime.hands import HandModels
+from pvpp_export.graphs.lean import LeanNetwork
+from pvpp_export.weights.network import Network
+from pvpp_runtime.backends import Runner
+from pvpp_runtime.bundle.signatures import Outputs
 from pvpp_train.devices import Worker
 
 
@@ -36,9 +32,3 @@ class TorchRunner(Runner):
 
     def _release(self) -> None:
         del self._lean
-
-
-@contextmanager
-def open_hand_models() -> Iterator[HandModels]:
-    with load_hand_graphs().open(cpu_backend()) as models:
-        yield models

@@ -1,7 +1,5 @@
 """The paper's three losses: L = Lp + 0.01 Lw + 0.001 Ld."""
 
-from __future__ import annotations
-
 import math
 
 import torch
@@ -9,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pvpp.paper import BIN_PRESSURE_KPA, RGB_MEAN, RGB_STD
-from pvpp_bench.dataset.actions import UNKNOWN
-from pvpp_export.network import LabelHead, Network
+from pvpp_bench.data.actions import UNKNOWN
+from pvpp_export.weights.network import LabelHead, Network
 from pvpp_train.batches import Batch
 
 _BINS = torch.arange(len(BIN_PRESSURE_KPA))

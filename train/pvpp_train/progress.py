@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from matplotlib.figure import Figure
 
-from pvpp_runtime.files import PARTIAL, replacing, write_whole
+from pvpp_runtime.storage.files import PARTIAL, replacing, write_whole
 from pvpp_train.errors import TrainingError
 
 Row = dict[str, float]

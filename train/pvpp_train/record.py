@@ -1,15 +1,13 @@
 """Records weakly labelled footage: a prompt names a press, and its name is the label."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pvpp import Frame
-from pvpp_runtime.capture import Prompt, prompted
-from pvpp_runtime.decoding import decode
+from pvpp_runtime.sources.guided import Prompt, prompted
+from pvpp_runtime.steps.decode import decode
 from pvpp_train.writer import RecordingWriter
 
 _FINGERS = {

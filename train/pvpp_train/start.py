@@ -1,7 +1,5 @@
 """Makes a network that has yet to learn about pressure."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,8 +8,8 @@ from functools import partial
 import torch
 from huggingface_hub import constants as hub
 
-from pvpp_export.checkpoint import build_network
-from pvpp_export.network import Network
+from pvpp_export.weights.checkpoint import build_network
+from pvpp_export.weights.network import Network
 from pvpp_train.errors import TrainingError
 from pvpp_train.losses import SOFT_TARGETS
 

@@ -1,7 +1,5 @@
 """Keeps examples on disk, so that footage is cropped once and memory doesn't grow with it."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -13,7 +11,7 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 
-from pvpp_runtime.pressure import LOGITS_SIZE
+from pvpp_runtime.bundle.bins import LOGITS_SIZE
 from pvpp_train.errors import TrainingError
 from pvpp_train.examples import Example
 

@@ -1,7 +1,5 @@
 """The training loop."""
 
-from __future__ import annotations
-
 import logging
 import math
 import time
@@ -14,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
-from pvpp_export.network import Network
-from pvpp_runtime.terminal import track
+from pvpp_export.weights.network import Network
+from pvpp_runtime.commands.terminal import track
 from pvpp_train.batches import Batch, Batches, Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError

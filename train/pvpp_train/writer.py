@@ -1,7 +1,5 @@
 """Writes one recording in ContactLabelDB's layout."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +7,10 @@ import simplejpeg
 from numpy.typing import NDArray
 
 from pvpp.frame import Image
-from pvpp_bench.dataset import files
-from pvpp_bench.dataset.files import Meta, SensorPose
-from pvpp_bench.dataset.force import encode_force
-from pvpp_runtime.files import write_whole
+from pvpp_bench.data import files
+from pvpp_bench.data.files import Meta, SensorPose
+from pvpp_bench.data.force import encode_force
+from pvpp_runtime.storage.files import write_whole
 
 _CAMERA = "0"
 _JPEG_QUALITY = 92

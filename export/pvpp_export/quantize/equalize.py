@@ -5,8 +5,6 @@ channel where it is made and dividing it where it is read changes nothing in flo
 nothing at run time, since both factors go into weights.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import replace
 
@@ -14,7 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from pvpp_export.graph import Graph, Node
+from pvpp_export.graphs.graph import Graph, Node
 from pvpp_export.quantize.statistics import Moments, Range, Statistics
 
 Gains = dict[str, NDArray[np.float32]]

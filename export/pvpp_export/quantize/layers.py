@@ -1,11 +1,9 @@
 """Finds the convolutions that are worth running in INT8."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
-from pvpp_export.graph import Graph
+from pvpp_export.graphs.graph import Graph
 
 # Gates and class heads: they cost nothing in float, and their errors reach the output undiluted.
 _MIN_OUTPUT_CHANNELS = 16

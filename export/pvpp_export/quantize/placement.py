@@ -1,7 +1,5 @@
 """Writes a graph whose chosen layers run in INT8, with Q/DQ nodes where a target fuses them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pvpp_export.graph import Graph, Node
-from pvpp_export.half import to_half
-from pvpp_export.lean import PIXEL_STEP
+from pvpp_export.graphs.graph import Graph, Node
+from pvpp_export.graphs.half import to_half
+from pvpp_export.graphs.lean import PIXEL_STEP
 from pvpp_export.quantize.layers import Layer
 from pvpp_export.quantize.rounding import RoundedWeights
 from pvpp_export.quantize.schemes import MIN_HALF_SCALE, Scheme

@@ -1,14 +1,12 @@
 """The steps of quantization, in order."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pvpp_export.graph import Graph
+from pvpp_export.graphs.graph import Graph
 from pvpp_export.quantize.equalize import equalize
 from pvpp_export.quantize.layers import Layer, find_layers
 from pvpp_export.quantize.placement import place
@@ -17,7 +15,7 @@ from pvpp_export.quantize.rounding import round_weights
 from pvpp_export.quantize.schemes import Scheme
 from pvpp_export.quantize.statistics import Statistics, measure
 from pvpp_runtime.backends import CpuBackend
-from pvpp_runtime.terminal import track
+from pvpp_runtime.commands.terminal import track
 
 
 @dataclass(frozen=True)

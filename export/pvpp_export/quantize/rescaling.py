@@ -7,13 +7,11 @@ or, ahead of a GroupNorm, can have none; most of INT8's error arose there.
 After a gate, it also leads OpenVINO to add the skip from its bytes, rather than from a float copy.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
-from pvpp_export.graph import Graph, Node
+from pvpp_export.graphs.graph import Graph, Node
 from pvpp_export.quantize.layers import Layer
 
 

@@ -4,8 +4,6 @@ Weights are rounded one input at a time, and those still in float make up for ea
 as the inputs' covariance allows: the method of GPTQ (Frantar et al., ICLR 2023).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pvpp_export.graph import Node
+from pvpp_export.graphs.graph import Node
 from pvpp_export.quantize.schemes import MIN_HALF_SCALE, Scheme
 from pvpp_export.quantize.statistics import Moments
 

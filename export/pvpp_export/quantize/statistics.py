@@ -3,8 +3,6 @@
 Stock calibrators give ranges alone; rounding also needs the covariance of each layer's input.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pvpp_export.graph import Graph, Node, batched
+from pvpp_export.graphs.graph import Graph, Node, batched
 from pvpp_export.quantize.layers import Layer
 from pvpp_runtime.backends import CpuBackend
 

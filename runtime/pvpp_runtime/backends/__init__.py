@@ -1,20 +1,17 @@
 """The inference libraries. Each is imported only when it is chosen."""
 
-from __future__ import annotations
-
 import logging
 import platform
 from importlib.util import find_spec
 from pathlib import Path
 
 from pvpp import BackendError
-from pvpp_runtime.backends.base import Backend, CpuBackend, Outputs, Runner
-from pvpp_runtime.jetson import is_jetson
+from pvpp_runtime.backends.base import Backend, CpuBackend, Runner
+from pvpp_runtime.backends.jetson import is_jetson
 
 __all__ = [
     "Backend",
     "CpuBackend",
-    "Outputs",
     "Runner",
     "choose_backend",
     "cpu_backend",
@@ -56,8 +53,8 @@ def choose_backend(name: str = "auto") -> Backend:
 def tensorrt_backend(workspace_mib: int | None = None) -> Backend:
     remedy = _JETSON_REMEDY if is_jetson() else _DESKTOP_REMEDY
     try:
+        from pvpp_runtime.backends.cuda import Gpu
         from pvpp_runtime.backends.tensorrt.backend import TensorRtBackend
-        from pvpp_runtime.cuda import Gpu
 
         return TensorRtBackend(Gpu(), workspace_mib)
     except ImportError as error:

@@ -1,31 +1,19 @@
 """What a backend is: something that runs a graph on a batch. All else is shared."""
 
-from __future__ import annotations
-
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pvpp import BackendError, PvppError
 from pvpp.closing import Closing
-from pvpp.paper import CROP_SIZE
+from pvpp_runtime.backends.cpu import cpu_name
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.cpu import cpu_name
-from pvpp_runtime.manifest import LANDMARKS_SIZE, PALM_SIZE, Precision, Role, StoredGraph, Target
-
-Outputs = dict[str, NDArray[Any]]
-
-# For each role, the side of a graph's pictures, and the outputs that the pipeline reads.
-_SIGNATURES: dict[Role, tuple[int, set[str]]] = {
-    "pressure": (CROP_SIZE, {"logits", "contact"}),
-    "teacher": (CROP_SIZE, {"logits", "contact"}),
-    "palm": (PALM_SIZE, {"offsets", "score_logits"}),
-    "landmarks": (LANDMARKS_SIZE, {"landmarks", "presence", "right"}),
-}
+from pvpp_runtime.bundle.manifest import Precision, StoredGraph
+from pvpp_runtime.bundle.signatures import SIGNATURES, Outputs
 
 
 class UnusableEngineError(BackendError):
@@ -63,18 +51,13 @@ class Runner(Closing):
     def _release(self) -> None: ...
 
 
-def join_outputs(parts: Sequence[Outputs]) -> Outputs:
-    """Put the outputs of several batches together."""
-    if len(parts) == 1:
-        return parts[0]
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 class Backend(ABC):
     """An inference library on one device."""
 
     name: ClassVar[str]
-    target: ClassVar[Target]
+    target: ClassVar[str]
+    """Which of a bundle's graphs it runs."""
+    is_gpu: ClassVar[bool] = False
     fast_precisions: ClassVar[tuple[Precision, ...]]
     """Those that can be the fastest on some device of its kind."""
     version: str
@@ -87,7 +70,7 @@ class Backend(ABC):
 
     def load(self, bundle: Bundle, graph: StoredGraph) -> Runner:
         """Raises `BundleError` if the graph is damaged, and `BackendError` if it can't run here."""
-        runner, (side, outputs) = self._load(bundle, graph), _SIGNATURES[graph.role]
+        runner, (side, outputs) = self._load(bundle, graph), SIGNATURES[graph.role]
         if runner.item_shape != (side, side, 3) or not outputs <= set(runner.output_names):
             runner.close()
             raise bundle.damaged(graph.file, f"it is no {graph.role} graph")

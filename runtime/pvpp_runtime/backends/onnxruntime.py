@@ -1,15 +1,14 @@
 """onnxruntime, for any CPU."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from pvpp_runtime.backends.base import CpuBackend, Outputs, Runner
-from pvpp_runtime.cpu import usable_cores
+from pvpp_runtime.backends.base import CpuBackend, Runner
+from pvpp_runtime.backends.cpu import usable_cores
+from pvpp_runtime.bundle.signatures import Outputs
 
 _ERRORS_ONLY = 3
 

@@ -1,14 +1,13 @@
 """OpenVINO, the fastest library on x86 CPUs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 import openvino
 from numpy.typing import NDArray
 
-from pvpp_runtime.backends.base import CpuBackend, Outputs, Runner, join_outputs
+from pvpp_runtime.backends.base import CpuBackend, Runner
+from pvpp_runtime.bundle.signatures import Outputs, join_outputs
 
 _SETTINGS = {
     "PERFORMANCE_HINT": "LATENCY",

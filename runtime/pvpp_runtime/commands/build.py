@@ -1,17 +1,15 @@
 """`pvpp-build`."""
 
-from __future__ import annotations
-
 import logging
 from typing import Annotated
 
 from typer import Option
 
 from pvpp_runtime.backends import Backend, tensorrt_backend
+from pvpp_runtime.backends.precision import load_fastest, load_network
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
 from pvpp_runtime.commands import options
 from pvpp_runtime.commands.program import Program
-from pvpp_runtime.precision import load_network, race
 
 _log = logging.getLogger(__name__)
 
@@ -40,7 +38,9 @@ def build_engines(bundle: Bundle, backend: Backend, precision: str = "auto") -> 
     backend.load(bundle, bundle.graph("palm", backend.target)).close()
     backend.load(bundle, bundle.graph("landmarks", backend.target)).close()
     graph, network = (
-        race(bundle, backend) if precision == "auto" else load_network(bundle, backend, precision)
+        load_fastest(bundle, backend)
+        if precision == "auto"
+        else load_network(bundle, backend, precision)
     )
     network.close()
     _log.info("The engines passed their self-check: %s on %s", graph.precision, backend.device)

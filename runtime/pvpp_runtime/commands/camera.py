@@ -1,7 +1,5 @@
 """The options that set a camera up, for every command that takes a source."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import re

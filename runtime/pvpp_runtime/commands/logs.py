@@ -1,12 +1,11 @@
 """The commands' log on standard error, as text or as JSON lines."""
 
-from __future__ import annotations
-
 import json
 import logging
 from datetime import datetime, timezone
 
-from pvpp_runtime.terminal import console, printable
+from pvpp_runtime.commands.terminal import console
+from pvpp_runtime.text import printable
 
 PACKAGES = ("pvpp", "pvpp_runtime", "pvpp_bench", "pvpp_export", "pvpp_train")
 

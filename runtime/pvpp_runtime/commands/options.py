@@ -1,7 +1,5 @@
 """The options that several commands take, each described once."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable
@@ -49,12 +47,7 @@ PeakF1Option = Annotated[float | None, Option(min=0, max=1, help="The floor for 
 
 def read_token(path: Path | None) -> str | None:
     """There is no option for the token itself, since other users can read a command line."""
-    if path is None:
-        return os.environ.get("PVPP_TOKEN")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise PvppError(f"{path} isn't UTF-8 text. Save the token as UTF-8.") from None
+    return path.read_text("utf-8-sig", "replace") if path else os.environ.get("PVPP_TOKEN")
 
 
 def is_address(target: str) -> bool:

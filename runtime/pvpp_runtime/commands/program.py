@@ -1,7 +1,5 @@
 """Makes a command out of a function: its options, its help, and mistakes without a traceback."""
 
-from __future__ import annotations
-
 import errno
 import functools
 import inspect

@@ -1,7 +1,5 @@
 """`pvpp-run`."""
 
-from __future__ import annotations
-
 import json
 import logging
 import sys
@@ -14,22 +12,22 @@ from typer import Argument, Exit, Option
 
 import pvpp
 from pvpp import Estimator, Intent, PvppError
-from pvpp.security import Tls
 from pvpp_runtime import load
 from pvpp_runtime.bundle import is_bundle
 from pvpp_runtime.commands import options
 from pvpp_runtime.commands.camera import with_camera_options
+from pvpp_runtime.commands.overlay import draw_overlay
 from pvpp_runtime.commands.program import Program
+from pvpp_runtime.commands.running import Stream, run_source
 from pvpp_runtime.commands.signals import stop_on_signal
-from pvpp_runtime.decoding import decode
+from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.commands.writers import open_writer
 from pvpp_runtime.estimator import describe
-from pvpp_runtime.files import replacing
-from pvpp_runtime.overlay import draw_overlay
-from pvpp_runtime.running import Stream, on_surface, run_source
 from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_runtime.sources.calibration import as_calibrated
+from pvpp_runtime.steps.decode import decode
+from pvpp_runtime.storage.files import replacing
 from pvpp_runtime.surface import Surface
-from pvpp_runtime.terminal import track
-from pvpp_runtime.writers import open_writer
 
 _log = logging.getLogger(__name__)
 
@@ -76,7 +74,7 @@ def run(
         raise PvppError(f"{source} is a bundle. Name it first, and then the source.")
     footage = open_source(source, settings)
     if calibrated := Surface.open(surface) if surface else None:
-        footage = calibrated.adapt(footage)
+        footage = as_calibrated(footage, calibrated)
     options.check_text_path(jsonl, "--jsonl")
     to_stdout = jsonl == Path("-") or not (jsonl or overlay)
     outputs = [None if to_stdout else jsonl, overlay]
@@ -88,25 +86,23 @@ def run(
         draw = overlay and stack.enter_context(open_writer(overlay, one_frame=total == 1))
         lines = sys.stdout if to_stdout else jsonl and _open_lines(jsonl, stack)
         if not options.is_address(target):
-            local = load(
-                target, backend=backend, precision=precision, surface=calibrated, glass=glass
-            )
+            local = load(target, backend=backend, precision=precision, glass=glass)
             estimator: Estimator = stack.enter_context(local)
         elif glass:
             raise PvppError("Give --glass to pvpp-serve, which looks for the hands.")
         else:
-            estimator = stack.enter_context(
-                _connect(target, token_file, tls_ca or tls, backend, precision)
-            )
-        adapted = calibrated if options.is_address(target) else None
+            token = options.read_token(token_file)
+            estimator = stack.enter_context(pvpp.connect(target, token=token, tls=tls_ca or tls))
+            options.check_running(target, estimator.info(), backend, precision)
+            _log.info("%s runs %s", target, describe(estimator.info()))
         stream: Stream = partial(
             estimator.stream,
-            maps=bool(draw or adapted),
+            maps=bool(draw),
             parts=parts,
             forecast=intent,
             hints=bool(intent),
+            surface=calibrated.text().encode() if calibrated else True,
         )
-        stream = on_surface(stream, adapted) if adapted else stream
         notice, stop = estimator.info().weights_notice, stop_on_signal()
         results = run_source(stream, footage, stop)
         try:
@@ -138,19 +134,6 @@ def run(
 
 def _open_lines(path: Path, stack: ExitStack) -> TextIO:
     return stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8"))
-
-
-def _connect(
-    target: str, token_file: Path | None, tls: Tls, backend: str, precision: str
-) -> Estimator:
-    with ExitStack() as stack:
-        token = options.read_token(token_file)
-        estimator = stack.enter_context(pvpp.connect(target, token=token, tls=tls))
-        info = estimator.info()
-        options.check_running(target, info, backend, precision)
-        _log.info("%s runs %s", target, describe(info))
-        stack.pop_all()
-        return estimator
 
 
 main = Program(run)

@@ -1,7 +1,5 @@
 """`pvpp-serve`."""
 
-from __future__ import annotations
-
 import logging
 import signal
 import threading
@@ -12,7 +10,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from pvpp.connection import DEFAULT_ADDRESS
+from pvpp._transport.connection import DEFAULT_ADDRESS
 from pvpp_runtime import load
 from pvpp_runtime.bundle import DEFAULT_BUNDLE
 from pvpp_runtime.commands import options
@@ -22,6 +20,7 @@ from pvpp_runtime.commands.program import Program
 from pvpp_runtime.server import Limits, Security, Server
 from pvpp_runtime.server.tuio import Version
 from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_runtime.sources.calibration import as_calibrated
 from pvpp_runtime.surface import Surface
 
 _log = logging.getLogger(__name__)
@@ -59,7 +58,7 @@ def serve(
         str | None, Option(metavar="[HOST:]PORT", help="Send the camera's touches there, by UDP.")
     ] = None,
     tuio_version: Annotated[
-        Version, Option(metavar="both|2.0|1.1", help="Of what --tuio sends.")
+        Version, Option(metavar="1.1|2.0|both", help="The version of TUIO that --tuio sends.")
     ] = "both",
     backend: options.BackendOption = "auto",
     precision: options.PrecisionOption = "auto",
@@ -111,7 +110,7 @@ def serve(
     calibrated = Surface.open(surface) if surface else None
     camera = None if source is None else open_source(source, settings)
     if camera and calibrated:
-        camera = calibrated.adapt(camera)
+        camera = as_calibrated(camera, calibrated)
     security = Security(tls_cert, tls_key, options.read_token(token_file), insecure)
     stop = threading.Event()
     with ExitStack() as stack:

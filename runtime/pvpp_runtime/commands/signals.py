@@ -1,7 +1,5 @@
 """Lets a command that writes as it goes finish its files when it is stopped."""
 
-from __future__ import annotations
-
 import signal
 import threading
 

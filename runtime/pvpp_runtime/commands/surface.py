@@ -1,7 +1,5 @@
 """`pvpp-surface`."""
 
-from __future__ import annotations
-
 import itertools
 import logging
 import math
@@ -18,28 +16,20 @@ from typer import Argument, Option
 
 from pvpp import Frame, SourceError, SurfaceError
 from pvpp.frame import Image
-from pvpp_runtime.capture import Prompt, prompted
 from pvpp_runtime.commands.camera import with_camera_options
 from pvpp_runtime.commands.options import is_surface_file
 from pvpp_runtime.commands.program import Program
-from pvpp_runtime.decoding import decode
-from pvpp_runtime.footage import announce
-from pvpp_runtime.live.newest import Newest
+from pvpp_runtime.commands.terminal import announce, track
 from pvpp_runtime.sources import CameraSettings, Source, open_source
+from pvpp_runtime.sources.calibration import camera_record
+from pvpp_runtime.sources.guided import Prompt, prompted
+from pvpp_runtime.sources.latest import LatestFrameReader
+from pvpp_runtime.steps.decode import decode
+from pvpp_runtime.storage.files import write_whole
 from pvpp_runtime.surface import Surface
+from pvpp_runtime.surface import board as charuco
 from pvpp_runtime.surface import calibrate as fitting
-from pvpp_runtime.surface.board import (
-    SQUARE_MM,
-    SQUARES,
-    Paper,
-    View,
-    board_page,
-    find_board,
-    no_board,
-    write_board,
-)
-from pvpp_runtime.surface.file import MAX_SIDE_MM, MIN_SIDE_MM, CameraRecord
-from pvpp_runtime.terminal import track
+from pvpp_runtime.surface.file import MAX_SIDE_MM, MIN_SIDE_MM
 
 _log = logging.getLogger(__name__)
 
@@ -66,7 +56,7 @@ _OutputOption = Annotated[Path, Option("--output", "-o", metavar="FILE", help="W
 def board(
     output: Annotated[Path, Argument(metavar="[FILE]", help="A PDF or a PNG.")] = Path("board.pdf"),
     paper: Annotated[
-        Paper, Option(metavar="a4|letter", case_sensitive=False, help="The page's size.")
+        charuco.Paper, Option(metavar="a4|letter", case_sensitive=False, help="The page's size.")
     ] = "a4",
 ) -> None:
     """Write the ChArUco board, to print at 100%.
@@ -76,11 +66,13 @@ def board(
     """
     if output.suffix.lower() not in (".pdf", ".png"):
         raise typer.BadParameter(f"{output} must end in .pdf or .png.")
-    ours = (board_page(each, output.suffix[1:]) for each in get_args(Paper))
+    ours = (charuco.board_page(each, output.suffix[1:]) for each in get_args(charuco.Paper))
     if output.exists() and output.read_bytes() not in ours:
         raise SurfaceError(f"{output} exists. Name another file.")
-    write_board(output, paper)
-    _log.info("Wrote %s. Print it at 100%%, so that each square is %g mm.", output, SQUARE_MM)
+    write_whole(output, charuco.board_page(paper, output.suffix[1:]))
+    _log.info(
+        "Wrote %s. Print it at 100%%, so that each square is %g mm.", output, charuco.SQUARE_MM
+    )
 
 
 @with_camera_options
@@ -93,7 +85,7 @@ def calibrate(
     ] = None,
     square_mm: Annotated[
         float, Option(min=5, max=500, help="A square's side, as it came out of the printer.")
-    ] = SQUARE_MM,
+    ] = charuco.SQUARE_MM,
     lens: Annotated[
         bool, Option("--lens", help="With a camera: first wave the board, to undistort.")
     ] = False,
@@ -115,14 +107,14 @@ def calibrate(
     # A thread that is still inside OpenCV's read when Python exits would abort the process.
     with closing(_frames_to_search(opened, lens)) as frames:
         views, last = _find_views(frames, opened.name)
-    camera = CameraRecord.of(opened, last.width, last.height)
+    camera = camera_record(opened, last.width, last.height)
     surface = fitting.from_board(views, camera, square_mm, size_mm)
     _log.info("The board fits to %.2f mm RMS.", surface.error_mm)
     if surface.lens:
         _log.info("The lens's distortion is corrected (k1 = %.3f).", surface.lens.k1)
     elif lens:
         _log.info("The lens bends nothing that shows, or the board was seen in too few places.")
-    if surface.width_mm * surface.height_mm < math.prod(SQUARES) * square_mm**2 / 4:
+    if surface.width_mm * surface.height_mm < math.prod(charuco.SQUARES) * square_mm**2 / 4:
         _log.warning("The surface is far smaller than the board. Is --area in millimetres?")
     _save(surface, output)
 
@@ -157,7 +149,7 @@ def corners(
     if not (first := next(opened.frames(), None)):
         raise SourceError(f"{opened.name} has no frame.")
     image = decode(first)
-    camera = CameraRecord.of(opened, image.width, image.height)
+    camera = camera_record(opened, image.width, image.height)
     pixels, size = np.array(pairs, float), (image.width, image.height)
     surface = fitting.from_corners(pixels, camera, size_mm)
     for x, y in pixels[((pixels < 0) | (pixels > size)).any(axis=1)]:
@@ -168,7 +160,7 @@ def corners(
 def _frames_to_search(source: Source, lens: bool) -> Generator[Frame, None, None]:
     if source.is_realtime:
         prompts = [*_FOR_THE_LENS, _AT_REST] if lens else [_AT_REST]
-        with Newest(source.frames(), source.name) as camera:
+        with LatestFrameReader(source.frames(), source.name) as camera:
             newest = (captured.frame for captured in camera)
             yield from (moment.frame for moment in prompted(newest, announce, prompts))
         return
@@ -183,19 +175,19 @@ def _frames_to_search(source: Source, lens: bool) -> Generator[Frame, None, None
             yield frame
 
 
-def _find_views(frames: Iterable[Frame], name: str) -> tuple[list[View], Image]:
-    views: list[View] = []
+def _find_views(frames: Iterable[Frame], name: str) -> tuple[list[charuco.View], Image]:
+    views: list[charuco.View] = []
     image: Image | None = None
     view = None
     for frame in frames:
         before, image = image, decode(frame)
         if before and before.pixels.shape != image.pixels.shape:
             raise SurfaceError(f"The pictures in {name} differ in size. Use one camera's.")
-        if view := find_board(image):
+        if view := charuco.find_board(image):
             views.append(view)
     if image and view:
         return views, image
-    raise no_board(image, f"The last frame of {name}")
+    raise charuco.no_board(image, f"The last frame of {name}")
 
 
 def _millimetres(area: str) -> tuple[float, float]:

@@ -1,7 +1,5 @@
 """The hand's mesh, divided into parts, and bent to a hand's landmarks."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,8 +7,8 @@ import numpy as np
 
 from pvpp import Side
 from pvpp.parts import PARTS
-from pvpp_runtime.hands.landmarks import KNUCKLES, WRIST
 from pvpp_runtime.parts.glb import CHAINS, LANDMARK_JOINTS, Array, Indices, read_hand
+from pvpp_runtime.parts.skeleton import KNUCKLES, WRIST
 
 _PALM = [WRIST, 1, *KNUCKLES]
 # The landmark at which each part but the palm starts. It ends at the next one.

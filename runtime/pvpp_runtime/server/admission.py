@@ -21,7 +21,7 @@ class Limits:
     subscribers: int = 256
 
 
-class Places:
+class CapacityLimit:
     """A number of places. One more is refused at once, rather than left waiting."""
 
     def __init__(self, count: int, what: str) -> None:
@@ -42,7 +42,7 @@ class Places:
                 self.taken -= 1
 
 
-class Turns:
+class WorkSlots:
     """Lets so many calls work at once. One that ended while it waited does no work."""
 
     def __init__(self, count: int) -> None:

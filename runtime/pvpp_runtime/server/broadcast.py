@@ -1,94 +1,38 @@
 """Hands each live result to every subscriber, encoded once for all that want the same."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
-from pvpp import (
-    Forecast,
-    Frame,
-    Hand,
-    Intent,
-    LimitExceededError,
-    Result,
-    SourceError,
-    UnavailableError,
-    wire,
-)
-from pvpp.asked import Asked
-from pvpp.mailbox import Mailbox
+from pvpp import Forecast, Hand, Intent, LimitExceededError, Result
+from pvpp._transport import wire
+from pvpp._transport.mailbox import Mailbox
+from pvpp.options import ResultOptions
 from pvpp.v1 import pressure_pb2 as pb
-from pvpp_runtime.surface import Surface, require_surface
-
-
-@dataclass(frozen=True)
-class Wants:
-    hands: bool
-    maps: bool
-    surface_image: bool
-    parts: bool = False
-    forecast_steps: int = 0
-    hints: bool = False
-
-    @classmethod
-    def of(cls, request: pb.SubscribeRequest) -> Wants:
-        steps = request.forecast_steps and Intent(request.forecast_steps).steps
-        return cls(
-            not request.omit_hands,
-            request.maps,
-            request.surface_image,
-            request.parts,
-            steps,
-            request.hints,
-        )
-
-    def trim(self, hand: Hand) -> Hand:
-        forecast, steps = hand.forecast, self.forecast_steps
-        return replace(
-            hand,
-            pressure_bins=hand.pressure_bins if self.maps else None,
-            parts=hand.parts if self.parts else None,
-            forecast=Forecast(forecast.landmarks[:steps], forecast.contact[:steps])
-            if forecast and steps
-            else None,
-        )
 
 
 class Broadcast:
-    """`source` names the camera, if there is one."""
-
-    def __init__(self, source: str | None, surface: Surface | None, max_subscribers: int) -> None:
-        self.source, self._surface, self._max_subscribers = source, surface, max_subscribers
-        self.newest: tuple[int, Frame] | None = None
-        """The last result's frame, and its number. None while the camera is away."""
+    def __init__(self, max_subscribers: int) -> None:
+        self._max_subscribers = max_subscribers
         self._lock = threading.Lock()
-        self._mailboxes: dict[Mailbox, Wants] = {}
-        self._too_late: set[Mailbox] = set()  # The frame under way lacks what these asked for.
+        self._mailboxes: dict[Mailbox, ResultOptions] = {}
         self._ending: Exception | None = None
         self._encoding = threading.Lock()
-        self._encode = lru_cache(maxsize=16)(self._encode_anew)
+        self._encode = lru_cache(maxsize=16)(_encode)
 
     def __len__(self) -> int:
         return len(self._mailboxes)
 
     @contextmanager
-    def subscription(self, wants: Wants) -> Iterator[Mailbox]:
-        """Raises `SourceError`, `LimitExceededError`, or `SurfaceError` for an image of none."""
-        if self.source is None:
-            raise SourceError("The server has no camera. Start it with --source.")
-        if wants.surface_image:
-            require_surface(self._surface)
+    def subscription(self, options: ResultOptions) -> Iterator[Mailbox]:
+        """Raises `LimitExceededError`."""
         mailbox = Mailbox()
         with self._lock:
             if len(self._mailboxes) >= self._max_subscribers:
                 raise LimitExceededError(f"It has {self._max_subscribers} subscribers.")
-            self._mailboxes[mailbox] = wants
-            if wants.parts or wants.forecast_steps:
-                self._too_late.add(mailbox)
+            self._mailboxes[mailbox] = options
             if self._ending:
                 mailbox.end(self._ending)
         try:
@@ -96,56 +40,60 @@ class Broadcast:
         finally:
             with self._lock:
                 del self._mailboxes[mailbox]
-                self._too_late.discard(mailbox)
 
-    def asked(self) -> Asked:
+    def options(self) -> ResultOptions:
         """Return all that any subscriber wants worked out."""
         with self._lock:
-            wanted = set(self._mailboxes.values())
-            self._too_late.clear()
-        steps = max((wants.forecast_steps for wants in wanted), default=0)
-        return Asked(
-            parts=any(wants.parts for wants in wanted),
+            wanted = list(self._mailboxes.values())
+        steps = max(map(_steps, wanted), default=0)
+        return ResultOptions(
+            surface_image=any(each.surface_image for each in wanted),
+            parts=any(each.parts for each in wanted),
+            hints=any(each.hints for each in wanted),
             intent=Intent(steps) if steps else None,
-            hints=any(wants.hints for wants in wanted),
         )
 
-    def encode(self, result: Result, wants: Wants) -> bytes:
+    def publish(self, result: Result, computed: ResultOptions) -> None:
+        """A subscriber that came too late to have its options `computed` starts with the next."""
+        with self._lock:
+            for mailbox, wanted in self._mailboxes.items():
+                if (
+                    computed.parts >= wanted.parts
+                    and computed.surface_image >= wanted.surface_image
+                    and _steps(computed) >= _steps(wanted)
+                ):
+                    mailbox.put(result)
+
+    def encode(self, result: Result, options: ResultOptions) -> bytes:
         with self._encoding:  # Subscribers wake together, and all but the first find it done.
-            return self._encode(result, wants)
+            return self._encode(result, replace(options, intent=None), _steps(options))
 
-    def publish(self, result: Result, frame: Frame) -> None:
+    def end(self, error: Exception, *, for_good: bool) -> None:
+        """Lift each subscriber's touches, and end its subscription with `error`."""
         with self._lock:
-            self.newest = result.frame_number, frame
-            for mailbox in self._mailboxes.keys() - self._too_late:
-                mailbox.put(result)
-
-    def change_surface(self, surface: Surface | None) -> None:
-        """Subscribers are let go, so that each asks for the new surface's size as it returns."""
-        with self._lock:
-            self._surface = surface
-            for mailbox in self._mailboxes:
-                mailbox.end(UnavailableError("The surface has changed."))
-
-    def interrupt(self) -> None:
-        with self._lock:
-            self.newest = None
-            for mailbox in self._mailboxes:
-                mailbox.interrupt()
-
-    def end(self, error: Exception) -> None:
-        with self._lock:
-            self._ending = error
+            self._ending = error if for_good else self._ending
             for mailbox in self._mailboxes:
                 mailbox.end(error)
 
-    def _encode_anew(self, result: Result, wants: Wants) -> bytes:
-        image = None
-        has_maps = all(hand.pressure_bins is not None for hand in result.hands)
-        if self._surface and wants.surface_image and has_maps:
-            image = self._surface.plane(result.width, result.height).top_down(result.hands)
-        hands = tuple(map(wants.trim, result.hands)) if wants.hands else ()
-        shown = replace(
-            result, hands=hands, surface_image=image, hints=result.hints if wants.hints else ()
+
+def _steps(options: ResultOptions) -> int:
+    return options.intent.steps if options.intent else 0
+
+
+def _encode(result: Result, options: ResultOptions, steps: int) -> bytes:
+    def trimmed(hand: Hand) -> Hand:
+        forecast = hand.forecast if steps else None
+        return replace(
+            hand,
+            pressure_bins=hand.pressure_bins if options.maps else None,
+            parts=hand.parts if options.parts else None,
+            forecast=forecast and Forecast(forecast.landmarks[:steps], forecast.contact[:steps]),
         )
-        return pb.SubscribeResponse(result=wire.encode_result(shown)).SerializeToString()
+
+    shown = replace(
+        result,
+        hands=tuple(map(trimmed, result.hands)) if options.hands else (),
+        surface_image=result.surface_image if options.surface_image else None,
+        hints=result.hints if options.hints else (),
+    )
+    return pb.SubscribeResponse(result=wire.encode_result(shown)).SerializeToString()

@@ -1,20 +1,18 @@
 """What every call has in common, whether it came by gRPC or by WebSocket."""
 
-from __future__ import annotations
-
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Generator, Iterator, Mapping
+from functools import partial
+from typing import Protocol, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
 
 from pvpp import DeviceLostError, InvalidFrameError
-from pvpp.connection import STATUS_OF
+from pvpp._transport.connection import STATUS_OF
 from pvpp_runtime.server.metrics import Metrics
-from pvpp_runtime.terminal import printable
+from pvpp_runtime.text import printable
 
 _log = logging.getLogger(__name__)
 
@@ -40,20 +38,33 @@ class Context(Protocol):
     def set_details(self, details: str, /) -> None: ...
 
 
-Methods = Mapping[str, Callable[[Any, Context], Any]]
-"""A service's calls by name. Each takes bytes, or an iterator of them, and gives the same."""
+class Call:
+    def __init__(self, context: Context, requests: Iterator[bytes]) -> None:
+        self.context, self.requests = context, requests
+
+
+Methods = Mapping[str, Callable[[Call], bytes | Iterator[bytes]]]
+"""A service's calls by name. Each gives its response, or yields its responses, as bytes."""
+
+Handler = Callable[[Call], Generator[bytes, None, None]]
 
 
 class CallLog:
     def __init__(self, metrics: Metrics, on_device_lost: Callable[[DeviceLostError], None]) -> None:
         self._metrics, self._on_device_lost = metrics, on_device_lost
 
-    @contextmanager
-    def reported(self, method: str, context: Context) -> Iterator[None]:
-        """Count and log a call, and give the client a status for whatever goes wrong."""
-        code, details, started, peer = grpc.StatusCode.OK, "", time.monotonic(), context.peer()
+    def handlers(self, methods: Methods) -> dict[str, Handler]:
+        """Have each call counted and logged, with a status for whatever goes wrong."""
+        return {name: partial(self._handle, name, method) for name, method in methods.items()}
+
+    def _handle(
+        self, name: str, method: Callable[[Call], bytes | Iterator[bytes]], call: Call
+    ) -> Generator[bytes, None, None]:
+        context, code, details = call.context, grpc.StatusCode.OK, ""
+        started, peer = time.monotonic(), context.peer()
         try:
-            yield
+            answer = method(call)
+            yield from [answer] if isinstance(answer, bytes) else answer
         except (grpc.RpcError, GeneratorExit):
             code = grpc.StatusCode.CANCELLED
         except DeviceLostError as error:
@@ -67,10 +78,10 @@ class CallLog:
             if code == grpc.StatusCode.INTERNAL:
                 _log.exception("A call failed")
                 details = "This is a bug. See the server's log."
-        self._metrics.calls.labels(method, code.name).inc()
-        if method in _LASTING:
+        self._metrics.calls.labels(name, code.name).inc()
+        if name in _LASTING:
             seconds = round(time.monotonic() - started, 3)
-            facts = {"method": method, "peer": peer, "code": code.name, "seconds": seconds}
+            facts = {"method": name, "peer": peer, "code": code.name, "seconds": seconds}
             _log.info(
                 "%(method)s from %(peer)s ended with %(code)s",
                 facts,
@@ -81,7 +92,9 @@ class CallLog:
             context.set_details(printable(details)[:_MAX_DETAILS])
 
 
-def parse(kind: type[_Message], data: bytes) -> _Message:
+def parse(kind: type[_Message], data: bytes | None) -> _Message:
+    if data is None:
+        raise InvalidFrameError("The call has no request.")
     try:
         return kind.FromString(data)
     except DecodeError as error:

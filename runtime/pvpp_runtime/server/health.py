@@ -10,8 +10,8 @@ from grpc_health.v1 import health
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 
 from pvpp import LimitExceededError
-from pvpp.connection import SERVICE
-from pvpp_runtime.server.admission import Places
+from pvpp._transport.connection import SERVICE
+from pvpp_runtime.server.admission import CapacityLimit
 
 LIVENESS = "liveness"
 """A name that stays SERVING while an engine is built, or the camera is away."""
@@ -25,7 +25,7 @@ class Health(health.HealthServicer):  # type: ignore[misc]
     def __init__(self) -> None:
         # By default, Watch can deadlock gRPC when one watcher leaves as another is told.
         super().__init__(experimental_non_blocking=False)
-        self._watchers = Places(MAX_WATCHERS, "health watchers")
+        self._watchers = CapacityLimit(MAX_WATCHERS, "health watchers")
         self.set(LIVENESS, HealthCheckResponse.SERVING)
         self.set_serving(False)
 

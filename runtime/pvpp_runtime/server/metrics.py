@@ -1,7 +1,5 @@
 """Prometheus metrics. None counts touches, whose timing would show what is typed."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -18,7 +16,7 @@ from prometheus_client import (
 )
 from prometheus_client import Info as InfoMetric
 
-from pvpp import Info, Result
+from pvpp import Info, Result, StageTimes
 from pvpp_runtime.server.address import Address
 
 _SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.2, 0.5, 1, 2)
@@ -31,13 +29,13 @@ class Metrics:
         self.calls = Counter(
             "pvpp_calls", "Calls that ended", ["method", "code"], registry=registry
         )
-        self.frames = Counter(
+        self._frames = Counter(
             "pvpp_frames", "Frames that were estimated", ["origin"], registry=registry
         )
         self.camera_losses = Counter(
             "pvpp_camera_losses", "Times the camera went", registry=registry
         )
-        self.stages = Histogram(
+        self._stages = Histogram(
             "pvpp_stage_seconds",
             "Time for a frame",
             ["origin", "stage"],
@@ -60,8 +58,9 @@ class Metrics:
             address_family, daemon_threads = address.family, True
             allow_reuse_address = os.name == "posix"  # On Windows it would share the port.
 
+        handler = MetricsHandler.factory(self.registry)
         try:
-            http = Listener((address.host, address.port), MetricsHandler.factory(self.registry))
+            http = Listener((address.host, address.port), handler)
         except OSError as error:
             raise address.unusable() from error
         with http:
@@ -80,10 +79,12 @@ class Metrics:
     def watch(self, name: str, meaning: str, read: Callable[[], float]) -> None:
         Gauge(name, meaning, registry=self.registry).set_function(read)
 
+    def count_frame(self, origin: str, times: StageTimes | None = None) -> None:
+        self._frames.labels(origin).inc()
+        for stage, time_ms in vars(times).items() if times else ():
+            self._stages.labels(origin, stage.removesuffix("_ms")).observe(time_ms / 1000)
+
     def count_live(self, result: Result) -> None:
-        self.frames.labels("camera").inc()
+        self.count_frame("camera", result.stage_times)
         self._dropped.inc(result.dropped_frames)
-        times_ms = vars(result.stage_times)
-        self._age.observe(sum(times_ms.values()) / 1000)
-        for name, time_ms in times_ms.items():
-            self.stages.labels("camera", name.removesuffix("_ms")).observe(time_ms / 1000)
+        self._age.observe(sum(vars(result.stage_times).values()) / 1000)

@@ -14,7 +14,7 @@ import grpc
 from grpc_health.v1 import health
 
 from pvpp import PvppError
-from pvpp.security import bearer, read_pem
+from pvpp._transport.security import bearer, read_pem
 from pvpp_runtime.server.address import Address
 
 _log = logging.getLogger(__name__)

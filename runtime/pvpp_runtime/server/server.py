@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from pvpp import Frame, PvppError, Result
-from pvpp.asked import Asked
+from pvpp import PvppError, Result
+from pvpp._transport.connection import KEEPALIVE_MS, SERVICE
 from pvpp.closing import Closing
-from pvpp.connection import KEEPALIVE_MS, SERVICE, call_kind
 from pvpp.frame import MAX_FRAME_BYTES
 from pvpp_runtime.estimator import LocalEstimator
-from pvpp_runtime.live.feed import Feed
 from pvpp_runtime.server.address import Address
 from pvpp_runtime.server.admission import Limits
-from pvpp_runtime.server.broadcast import Broadcast
-from pvpp_runtime.server.calls import CallLog, Methods
+from pvpp_runtime.server.calls import Call, CallLog, Handler
 from pvpp_runtime.server.health import Health
 from pvpp_runtime.server.metrics import Metrics
 from pvpp_runtime.server.security import Security, TokenCheck
 from pvpp_runtime.server.service import PressureService
+from pvpp_runtime.server.session import CameraSession
 from pvpp_runtime.server.tuio import TuioSender, Version
 from pvpp_runtime.server.viewer import ViewerService
 from pvpp_runtime.sources import Source
@@ -59,9 +57,9 @@ class Server(Closing):
         address, security = Address.parse(listen), security or Security()
         security.require_for(address)
         self._security = security
-        self.failure: Exception | None = None
-        """Set if the GPU is lost, or the camera's loop fails. The owner should close and exit."""
-        self._limits = limits or Limits()
+        self.failure: BaseException | None = None
+        """Set by `fail`. The owner should close and exit."""
+        self._limits = limits = limits or Limits()
         self._metrics = Metrics()
         self._health = Health()
         self._closers = ExitStack()
@@ -70,10 +68,12 @@ class Server(Closing):
         self._web: WebListener | None = None
         self._tuio: TuioSender | None = None
         refusals = self._metrics.calls.labels("any", "UNAUTHENTICATED")
-        count = self._most_calls = sum(vars(self._limits).values()) + _SPARE_THREADS
+        count = self._max_calls = (
+            limits.streams + limits.queue + limits.subscribers + _SPARE_THREADS
+        )
         self._server = grpc.server(
             self._closers.enter_context(ThreadPoolExecutor(count, "pvpp-call")),
-            interceptors=[TokenCheck(security, refusals.inc)] if security.token else [],
+            interceptors=[TokenCheck(security, refusals.inc)],
             options=(*_OPTIONS, ("grpc.max_receive_message_length", MAX_FRAME_BYTES + 1024)),
             maximum_concurrent_rpcs=count,
         )
@@ -102,7 +102,7 @@ class Server(Closing):
         refusals = self._metrics.calls.labels("any", "UNAUTHENTICATED")
         self._web = self._closers.enter_context(
             WebListener(
-                address, self._security, allowed_origins, apps, self._most_calls, refusals.inc
+                address, self._security, allowed_origins, apps, self._max_calls, refusals.inc
             )
         )
         return self._web.url
@@ -125,19 +125,23 @@ class Server(Closing):
     ) -> None:
         """Raises `SourceError` or `SurfaceError` if `source` gives no first frame that fits.
 
-        A surface that is calibrated in the viewer replaces `surface_file`.
+        The estimator's surface is that of `source`, or without one, that of clients' frames. A
+        surface that is calibrated in the viewer replaces `surface_file`.
         """
-        feed = self._closers.enter_context(Feed(estimator, source)) if source else None
-        self._estimator, self._surface = estimator, estimator.surface
-        name, log = feed.name if feed else None, CallLog(self._metrics, self._fail)
-        self._broadcast = Broadcast(name, estimator.surface, self._limits.subscribers)
-        self._service = PressureService(
-            estimator, self._broadcast, self._limits, self._metrics, log
-        )
-        self._server.add_generic_rpc_handlers([_grpc_handler(self._service.methods())])
+        camera = None
+        if source:
+            camera = CameraSession(
+                estimator.models, source, estimator.surface, self._limits.subscribers
+            )
+            self._closers.enter_context(camera)
+        self._service = PressureService(estimator, camera, self._limits, self._metrics)
+        log = CallLog(self._metrics, self.fail)
+        handlers = log.handlers(self._service.methods())
+        self._server.add_generic_rpc_handlers([_grpc_handler(handlers)])
         if self._web:
-            viewer = ViewerService(estimator, self._broadcast, source, surface_file, log)
-            self._web.serve(self._service.methods(), viewer.methods())
+            self._web.serve(
+                handlers, log.handlers(ViewerService(estimator, camera, surface_file).methods())
+            )
         names = (SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME)
         reflection.enable_server_reflection(names, self._server)
         self._metrics.watch(
@@ -145,31 +149,26 @@ class Server(Closing):
         )
         self._health.set_serving(True)
         self._server.start()
-        if feed:
-            feed.start(self, self._fail)
+        if camera:
+            camera.start(self, self.fail)
 
-    def publish(self, result: Result, frame: Frame) -> None:
-        if not self._health.serving:
-            self._health.set_serving(True)
+    def publish(self, result: Result) -> None:
         if self._tuio:
-            self._tuio.send(result, self._surface)
-        self._broadcast.publish(result, frame)
-        self._metrics.count_live(result)
-
-    def asked(self) -> Asked:
-        return self._broadcast.asked()
-
-    def surface_changed(self) -> None:
-        self._surface = self._estimator.surface
-        self._broadcast.change_surface(self._surface)
+            self._tuio.send(result)
+        if not result.end_of_stream:
+            self._metrics.count_live(result)
+            if not self._health.serving:
+                self._health.set_serving(True)
 
     def camera_lost(self) -> None:
         if self._health.serving:
             self._metrics.camera_losses.inc()
             self._health.set_serving(False)
-        self._broadcast.interrupt()
-        if self._tuio:
-            self._tuio.lift()
+
+    def fail(self, error: BaseException) -> None:
+        """From any thread, say that a part of the server has died, as with a lost GPU."""
+        self.failure = error
+        self._health.enter_graceful_shutdown()
 
     def close(self) -> None:
         """Lift open touches, let calls finish for a moment, end the rest, and free the ports."""
@@ -198,14 +197,20 @@ class Server(Closing):
         self._listeners.append(server)
         return str(Address(address.host, port))
 
-    def _fail(self, error: Exception) -> None:
-        self.failure = error
-        self._health.enter_graceful_shutdown()
 
+def _grpc_handler(handlers: Mapping[str, Handler]) -> grpc.GenericRpcHandler:
+    """Each takes a stream, which on the wire is the same, so that it reads its request itself."""
 
-def _grpc_handler(methods: Methods) -> grpc.GenericRpcHandler:
-    handlers = {
-        name: getattr(grpc, f"{call_kind(name)}_rpc_method_handler")(method)
-        for name, method in methods.items()
-    }
-    return grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)
+    def method_handler(name: str) -> Any:
+        def stream(requests: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
+            return handlers[name](Call(context, requests))
+
+        if SERVICE.methods_by_name[name].server_streaming:
+            return grpc.stream_stream_rpc_method_handler(stream)
+        return grpc.stream_unary_rpc_method_handler(
+            lambda *call: next(iter([*stream(*call)]), None)
+        )
+
+    return grpc.method_handlers_generic_handler(
+        SERVICE.full_name, {name: method_handler(name) for name in handlers}
+    )

@@ -1,7 +1,5 @@
 """Sends touches as TUIO 2.0 pointers and TUIO 1.1 cursors: OSC bundles over UDP."""
 
-from __future__ import annotations
-
 import math
 import socket
 import struct
@@ -15,9 +13,8 @@ from pvpp.closing import Closing
 from pvpp.frame import interval_ns
 from pvpp.paper import BIN_PRESSURE_KPA
 from pvpp_runtime.server.address import Address
-from pvpp_runtime.surface import Surface
 
-Version = Literal["both", "2.0", "1.1"]
+Version = Literal["1.1", "2.0", "both"]
 
 _SOURCE = "pvpp"
 _FINGER_TYPES = {"index": 1, "middle": 2, "ring": 3, "pinky": 4, "thumb": 5}
@@ -51,10 +48,13 @@ class TuioSender(Closing):
         self._time_ns: int | None = None
         self._size = (0, 0)
 
-    def send(self, result: Result, surface: Surface | None) -> None:
+    def send(self, result: Result) -> None:
+        if result.end_of_stream:
+            self._lift()
+            return
         seconds = interval_ns(self._time_ns, result.capture_time_ns) / 1e9
         self._time_ns = result.capture_time_ns
-        size = (surface.width_mm, surface.height_mm) if surface else (result.width, result.height)
+        size = result.surface_width_mm or result.width, result.surface_height_mm or result.height
         self._size = round(size[0]), round(size[1])
         self._pointers = {
             touch.id % _INT32: self._pointer(touch, result, size, seconds)
@@ -63,13 +63,13 @@ class TuioSender(Closing):
         }
         self._send_state()
 
-    def lift(self) -> None:
+    def _lift(self) -> None:
         self._pointers = {}
         for _ in range(3):  # No bundle may follow for long, and UDP can lose one.
             self._send_state()
 
     def close(self) -> None:
-        self.lift()
+        self._lift()
         self._socket.close()
 
     def _pointer(

@@ -1,7 +1,5 @@
 """Answers the calls of pvpp.v1.ViewerService."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from collections.abc import Iterator
@@ -12,15 +10,18 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from pvpp import Frame, Result, SourceError, SurfaceError, wire
+from pvpp import Frame, Result, SourceError, SurfaceError
+from pvpp._transport.requests import decode_frame
 from pvpp.frame import Image
+from pvpp.options import ResultOptions
 from pvpp.v1 import pressure_pb2, viewer_pb2
-from pvpp_runtime.decoding import decode
 from pvpp_runtime.estimator import LocalEstimator
-from pvpp_runtime.server.admission import Places
-from pvpp_runtime.server.broadcast import Broadcast, Wants
-from pvpp_runtime.server.calls import CallLog, Context, Methods, parse
+from pvpp_runtime.server.admission import CapacityLimit
+from pvpp_runtime.server.calls import Call, Methods, parse
+from pvpp_runtime.server.session import CameraSession, require_camera
 from pvpp_runtime.sources import Source
+from pvpp_runtime.sources.calibration import as_calibrated, camera_record
+from pvpp_runtime.steps.decode import decode
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.board import find_board, no_board
 from pvpp_runtime.surface.calibrate import from_board, from_corners
@@ -36,64 +37,59 @@ class ViewerService:
     """It does no work until it is called: a picture is encoded when a watcher takes it."""
 
     def __init__(
-        self,
-        estimator: LocalEstimator,
-        broadcast: Broadcast,
-        source: Source | None,
-        surface_file: Path | None,
-        log: CallLog,
+        self, estimator: LocalEstimator, camera: CameraSession | None, surface_file: Path | None
     ) -> None:
-        self._estimator, self._broadcast, self._source = estimator, broadcast, source
-        self._surface_file, self._reported = surface_file, log.reported
-        self._calibrations = Places(1, "calibration under way")
+        self._estimator, self._camera, self._surface_file = estimator, camera, surface_file
+        self._calibrations = CapacityLimit(1, "calibration under way")
         self._encoding = threading.Lock()
         self._picture = lru_cache(maxsize=1)(_picture_field)
 
     def methods(self) -> Methods:
         return {"Watch": self._watch, "Calibrate": self._calibrate, "UseSurface": self._use_surface}
 
-    def _watch(self, data: bytes, context: Context) -> Iterator[bytes]:
-        with self._reported("Watch", context):
-            parts = parse(viewer_pb2.WatchRequest, data).parts
-            wants = Wants(hands=True, maps=True, surface_image=False, parts=parts)
-            with self._broadcast.subscription(wants) as mailbox:
-                context.add_callback(mailbox.end)
-                for result in mailbox:
-                    # A SubscribeResponse is a WatchResponse less its picture. A parser merges them.
-                    yield self._broadcast.encode(result, wants) + self._picture_of(result)
+    def _watch(self, call: Call) -> Iterator[bytes]:
+        request = parse(viewer_pb2.WatchRequest, next(call.requests, None))
+        camera, options = require_camera(self._camera), ResultOptions(parts=request.parts)
+        with camera.subscription(options) as mailbox:
+            call.context.add_callback(mailbox.end)
+            for result in mailbox:
+                # A SubscribeResponse is a WatchResponse less its picture. A parser merges them.
+                yield camera.broadcast.encode(result, options) + self._picture_of(camera, result)
 
-    def _picture_of(self, result: Result) -> bytes:
-        newest = self._broadcast.newest
+    def _picture_of(self, camera: CameraSession, result: Result) -> bytes:
+        newest = camera.newest
         if not newest or newest[0] != result.frame_number:
             return b""
         with self._encoding:
             return self._picture(newest[1])
 
-    def _calibrate(self, data: bytes, context: Context) -> bytes:
-        with self._reported("Calibrate", context), self._calibrations.take():
-            request = parse(viewer_pb2.CalibrateRequest, data)
-            own = request.HasField("frame")
-            image = decode(wire.decode_frame(request.frame) if own else self._newest_frame())
-            source = self._source if self._source and not own else _BROWSER
-            surface = _fit(request, image, CameraRecord.of(source, image.width, image.height))
-            square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
-            corners = surface.plane(image.width, image.height).to_pixels(
-                square * np.array([surface.width_mm, surface.height_mm])
-            )
-            return viewer_pb2.CalibrateResponse(
-                surface_file=surface.text(),
-                error_mm=surface.error_mm,
-                corners=[pressure_pb2.Point(x=x, y=y) for x, y in corners.tolist()],
-            ).SerializeToString()
+    def _calibrate(self, call: Call) -> bytes:
+        with self._calibrations.take():
+            request = parse(viewer_pb2.CalibrateRequest, next(call.requests, None))
+            if request.HasField("frame"):
+                source, image = _BROWSER, decode(decode_frame(request.frame))
+            else:
+                camera = require_camera(self._camera)
+                source, image = camera.source, _newest_image(camera)
+            surface = _fit(request, image, camera_record(source, image.width, image.height))
+        square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+        corners = surface.plane(image.width, image.height).to_pixels(
+            square * np.array([surface.width_mm, surface.height_mm])
+        )
+        return viewer_pb2.CalibrateResponse(
+            surface_file=surface.text(),
+            error_mm=surface.error_mm,
+            corners=[pressure_pb2.Point(x=x, y=y) for x, y in corners.tolist()],
+        ).SerializeToString()
 
-    def _use_surface(self, data: bytes, context: Context) -> bytes:
-        with self._reported("UseSurface", context), self._calibrations.take():
-            text = parse(viewer_pb2.UseSurfaceRequest, data).surface_file
+    def _use_surface(self, call: Call) -> bytes:
+        with self._calibrations.take():
+            text = parse(viewer_pb2.UseSurfaceRequest, next(call.requests, None)).surface_file
             surface = SURFACE_FILE.parse(text.encode(), "The text in the request")
-            if self._source:  # One that doesn't fit the camera would stop its results.
-                image = decode(self._newest_frame())
+            if self._camera:  # One that doesn't fit the camera would stop its results.
+                image = _newest_image(self._camera)
                 surface.plane(image.width, image.height)
-                surface.adapt(self._source)
+                as_calibrated(self._camera.source, surface)
             if self._surface_file:
                 try:
                     surface.replace_file(self._surface_file)
@@ -103,13 +99,16 @@ class ViewerService:
                         "Download the new one instead."
                     ) from error
             self._estimator.surface = surface
-            _log.info("The viewer set a surface of %g×%g mm.", surface.width_mm, surface.height_mm)
-            return viewer_pb2.UseSurfaceResponse(saved=bool(self._surface_file)).SerializeToString()
+            if self._camera:
+                self._camera.surface = surface
+        _log.info("The viewer set a surface of %g×%g mm.", surface.width_mm, surface.height_mm)
+        return viewer_pb2.UseSurfaceResponse(saved=bool(self._surface_file)).SerializeToString()
 
-    def _newest_frame(self) -> Frame:
-        if not (newest := self._broadcast.newest):
-            raise SourceError("The server's camera gives no picture.")
-        return newest[1]
+
+def _newest_image(camera: CameraSession) -> Image:
+    if not (newest := camera.newest):
+        raise SourceError("The server's camera gives no picture.")
+    return decode(newest[1])
 
 
 def _picture_field(frame: Frame) -> bytes:

@@ -1,7 +1,5 @@
 """Reads a camera, or a GStreamer pipeline, through OpenCV."""
 
-from __future__ import annotations
-
 import logging
 import platform
 import re

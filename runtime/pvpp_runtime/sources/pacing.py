@@ -1,7 +1,5 @@
 """Plays frames that come in bulk at their own speed."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Iterator
 

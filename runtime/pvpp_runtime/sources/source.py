@@ -12,12 +12,12 @@ import numpy as np
 
 from pvpp import Frame, InvalidFrameError, SourceError
 from pvpp.frame import Image
-from pvpp_runtime.decoding import decode, is_heif
 from pvpp_runtime.sources import camera
 from pvpp_runtime.sources.camera import CameraSettings, is_camera
 from pvpp_runtime.sources.pacing import paced
 from pvpp_runtime.sources.video import count_frames, video_frames
-from pvpp_runtime.terminal import printable
+from pvpp_runtime.steps.decode import decode
+from pvpp_runtime.text import printable
 
 PICTURE_SUFFIXES = frozenset(
     {".avif", ".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"}
@@ -32,6 +32,7 @@ _SAMPLE_CLIP = Path(__file__).with_name("sample.mp4")
 _CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 _STREAMED = frozenset({".asf", ".flv", ".h264", ".m2ts", ".mjpeg", ".mts", ".ogv", ".ts"})
 _WHOLE_FILES = tuple(VIDEO_SUFFIXES - _STREAMED)
+_HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
 _HEIF_SUFFIXES = frozenset({".heic", ".heif"})
 
 
@@ -105,6 +106,15 @@ class Source:
         for take in self.takes():
             yield from take.frames
 
+    def as_camera(self) -> Iterator[Frame]:
+        """Yield frames for good, at their own pace: what has an end plays in a loop."""
+        yield from self.frames() if self.is_realtime else paced(self._looped())
+
+    def _looped(self) -> Iterator[Frame]:
+        while (first := next(frames := self.frames(), None)) is not None:
+            yield first
+            yield from frames
+
     def _is_http_of(self, suffixes: tuple[str, ...]) -> bool:
         path = re.split("[?#]", self._spec)[0].lower()
         return path.startswith("http") and path.endswith(suffixes)
@@ -157,7 +167,9 @@ def is_picture(path: Path) -> bool:
     # FFmpeg would read a picture too, but without its EXIF rotation.
     with path.open("rb") as file:
         start = file.read(12)
-    return is_heif(start) or start.startswith((b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*"))
+    return start[4:12].startswith(_HEIF_BRANDS) or start.startswith(
+        (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*")
+    )
 
 
 def _reoriented(image: Image, settings: CameraSettings) -> Image:

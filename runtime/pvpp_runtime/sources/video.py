@@ -1,7 +1,5 @@
 """Reads a video file or a network stream through FFmpeg."""
 
-from __future__ import annotations
-
 import errno
 import logging
 import ssl

@@ -1,11 +1,8 @@
 """The ChArUco board: draws it for printing, and finds its corners in a picture."""
 
-from __future__ import annotations
-
 import io
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, Literal
 
 import cv2
@@ -15,8 +12,7 @@ from PIL import ImageDraw, ImageFont
 
 from pvpp import SurfaceError
 from pvpp.frame import Image
-from pvpp_runtime.files import write_whole
-from pvpp_runtime.hands.region import Points
+from pvpp.results import Points
 
 SQUARES = (10, 7)
 SQUARE_MM = 25.0
@@ -56,11 +52,6 @@ def _board() -> Any:
 def board_picture(pixels_per_square: int) -> Any:
     """Return the board alone, in grey."""
     return _board().generateImage(tuple(pixels_per_square * count for count in SQUARES))
-
-
-def write_board(path: Path, paper: Paper) -> None:
-    """Write the page, as a PDF or a PNG."""
-    write_whole(path, board_page(paper, path.suffix[1:]))
 
 
 def board_page(paper: Paper, file_format: str) -> bytes:

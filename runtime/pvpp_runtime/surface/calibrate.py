@@ -1,7 +1,5 @@
 """Works out a surface from views of the board, or from four corners."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvpp import SurfaceError
-from pvpp_runtime.hands.region import Points
+from pvpp.results import Points
 from pvpp_runtime.surface.board import SQUARES, View
 from pvpp_runtime.surface.file import FORMAT, FORMAT_VERSION, CameraRecord, LensRecord, Surface
 from pvpp_runtime.surface.plane import Lens, Plane

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Final, Literal
 
@@ -12,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from pvpp import Hint, Peak, Result, SurfaceError
 from pvpp.frame import MAX_FRAME_SIDE
-from pvpp_runtime.files import write_whole
-from pvpp_runtime.json_files import JsonFormat
-from pvpp_runtime.sources import Source
+from pvpp.options import MAX_SURFACE_BYTES
+from pvpp_runtime.storage.files import write_whole
+from pvpp_runtime.storage.json_files import JsonFormat
 from pvpp_runtime.surface.plane import Lens, Plane
 
 FORMAT: Final = "pvpp-surface"
@@ -44,20 +43,6 @@ class CameraRecord(_Record):
     rotate: int
     focus: float | None
     exposure: float | None
-
-    @classmethod
-    def of(cls, source: Source, width: int, height: int) -> CameraRecord:
-        settings = source.settings
-        return cls(
-            name=source.short_name,
-            device=source.device,
-            width=width,
-            height=height,
-            mirror=settings.mirror,
-            rotate=settings.rotate % 360,
-            focus=settings.focus,
-            exposure=settings.exposure,
-        )
 
 
 class LensRecord(_Record):
@@ -110,9 +95,6 @@ class Surface(_Record):
         self.save(path)
         return previous
 
-    def label(self, result: Result) -> Result:
-        return replace(result, surface_width_mm=self.width_mm, surface_height_mm=self.height_mm)
-
     def holds(self, peak: Peak | Hint) -> bool:
         x, y = peak.x_mm, peak.y_mm
         return (
@@ -144,42 +126,19 @@ class Surface(_Record):
         pixels = self.plane(*size).to_pixels(grid)
         return float(((pixels >= 0) & (pixels < size)).all(axis=1).mean())
 
-    def adapt(self, source: Source) -> Source:
-        """Return `source`, with the recorded focus and exposure where it has none.
-
-        Raises:
-            SurfaceError: it is another camera, or has settings that change the view.
-        """
-        then, settings = self.camera, source.settings
-        if (settings.mirror, settings.rotate % 360) != (then.mirror, then.rotate):
-            mirror = "--mirror" if then.mirror else "no --mirror"
-            raise SurfaceError(
-                f"The surface was calibrated with {mirror} and --rotate {then.rotate}. Give the "
-                "same, or calibrate again."
-            )
-        if then.device and source.device and then.device != source.device:
-            raise SurfaceError(
-                f"The surface was calibrated with {then.device}, and {source.name} is "
-                f"{source.device}. Use that camera, or calibrate again."
-            )
-        if settings.focus not in (None, then.focus):
-            used = "autofocus" if then.focus is None else f"--focus {then.focus:g}"
-            raise SurfaceError(
-                f"The surface was calibrated with {used}, and focus changes the "
-                "field of view. Leave it out, or calibrate again."
-            )
-        focus = then.focus if settings.focus is None else settings.focus
-        exposure = then.exposure if settings.exposure is None else settings.exposure
-        return replace(source, settings=replace(settings, focus=focus, exposure=exposure))
-
 
 SURFACE_FILE = JsonFormat(
-    Surface, "surface file", SurfaceError, "Make one with pvpp-surface.", 2**16, FORMAT_VERSION
+    Surface,
+    "surface file",
+    SurfaceError,
+    "Make one with pvpp-surface.",
+    MAX_SURFACE_BYTES,
+    FORMAT_VERSION,
 )
 
 
 def require_surface(surface: Surface | None) -> None:
     if surface is None:
         raise SurfaceError(
-            "A top-down image needs a surface. Give the estimator one: --surface FILE."
+            "A top-down image needs a surface. Give one with --surface FILE, or surface=."
         )

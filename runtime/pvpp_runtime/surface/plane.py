@@ -1,7 +1,5 @@
 """The geometry of a surface, in frames of one size."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 
 from pvpp import Hand, Peak, SurfaceImage
 from pvpp.paper import CROP_SIZE
-from pvpp_runtime.hands.region import Points
+from pvpp.results import Points
 
 _MAX_IMAGE_SIDE = 1000
 

@@ -1,8 +1,13 @@
-import { decode, encode, type Init, type Method } from "./codec.js";
+import type { DescMessage, DescMethod, MessageShape } from "@bufbuild/protobuf";
+
 import { finalUps, Mailbox, supersedes } from "./mailbox.js";
-import { PressureService, schema } from "./messages.js";
-import type { EstimateCropResponse, Frame, Info, Intent, Result } from "./messages.js";
+import { decode, encode, PressureService } from "./messages.js";
+import type { EstimateCropResponse, Frame, Info, Init, Intent, Plain, Result } from "./messages.js";
 import { PvppError, type Transport } from "./transport.js";
+
+type Method<In extends DescMessage, Out extends DescMessage> = Omit<DescMethod, "input" | "output"> & { input: In; output: Out };
+type Request<In extends DescMessage> = Init<Plain<MessageShape<In>>>;
+type Response<Out extends DescMessage> = Plain<MessageShape<Out>>;
 
 export interface ClientOptions {
   token?: string;
@@ -20,8 +25,10 @@ export interface EstimateOptions {
   forecast?: Init<Intent>;
   /** In a stream, adds fingers that are about to land. */
   hints?: boolean;
-  /** False ignores the server's surface, for frames from another camera. */
-  surface?: boolean;
+  /** In a stream, adds the time of each stage of the work. */
+  stageTimes?: boolean;
+  /** The text of the surface file for these frames' camera. False is none, and true the server's. */
+  surface?: boolean | string;
   /** Ends a stream quietly, and makes a single call throw "CANCELLED". */
   signal?: AbortSignal;
 }
@@ -64,17 +71,17 @@ export class Client {
 
   /** Says which weights, backend, precision and surface are in use. */
   async info(signal?: AbortSignal): Promise<Info> {
-    return (await this.call(PressureService.getInfo, {}, signal)).info!;
+    return (await this.call(PressureService.method.getInfo, {}, signal)).info!;
   }
 
   /** Finds the hands in one frame, such as `{ encoded: jpegBytes }`. Nothing is remembered. */
   async estimate(frame: Init<Frame>, options: EstimateOptions = {}): Promise<Result> {
-    return (await this.call(PressureService.estimate, requestFor(frame, options), options.signal)).result!;
+    return (await this.call(PressureService.method.estimate, requestFor(frame, options), options.signal)).result!;
   }
 
   /** Runs the network on a picture of one hand. */
   estimateCrop(frame: Init<Frame>): Promise<EstimateCropResponse> {
-    return this.call(PressureService.estimateCrop, { frame });
+    return this.call(PressureService.method.estimateCrop, { frame });
   }
 
   /**
@@ -86,7 +93,7 @@ export class Client {
     options: EstimateOptions = {},
   ): AsyncGenerator<Result> {
     if (this.isStopped(options.signal)) return;
-    const call = this.open(PressureService.estimateStream, options.signal);
+    const call = this.open(PressureService.method.estimateStream, options.signal);
     const source = (async function* () {
       yield* frames;
     })();
@@ -117,7 +124,7 @@ export class Client {
    */
   async *subscribe(options: SubscribeOptions = {}): AsyncGenerator<Result> {
     const request = { ...options, omitHands: options.hands === false };
-    for await (const { result } of this.follow(PressureService.subscribe, request, options)) yield result!;
+    for await (const { result } of this.follow(PressureService.method.subscribe, request, options)) yield result!;
   }
 
   /** Ends every call. */
@@ -128,11 +135,11 @@ export class Client {
   }
 
   /** Makes any call that has one response. */
-  async call<Request, Response>(
-    method: Method<Request, Response>,
-    request: Init<Request>,
+  async call<In extends DescMessage, Out extends DescMessage>(
+    method: Method<In, Out>,
+    request: Request<In>,
     signal?: AbortSignal,
-  ): Promise<Response> {
+  ): Promise<Response<Out>> {
     const call = this.open(method, signal);
     try {
       call.send(request, true);
@@ -143,14 +150,14 @@ export class Client {
   }
 
   /** As `subscribe`, for any call that streams live results. */
-  async *follow<Request, Response extends { result?: Result }>(
-    method: Method<Request, Response>,
-    request: Init<Request>,
+  async *follow<In extends DescMessage, Out extends DescMessage>(
+    method: Method<In, Out>,
+    request: Request<In>,
     options: FollowOptions,
-  ): AsyncGenerator<Partial<Response>> {
+  ): AsyncGenerator<Partial<Response<Out>>> {
     for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
       if (this.isStopped(options.signal)) return;
-      const call = this.open(method, options.signal, (newer, older) => supersedes(newer.result!, older.result!));
+      const call = this.open(method, options.signal, (newer, older) => supersedes(resultOf(newer), resultOf(older)));
       let last: Result | undefined;
       try {
         call.send(request, true);
@@ -158,11 +165,11 @@ export class Client {
         for (;;) {
           const response = await call.next(SILENCE_SECONDS);
           if (!last) options.onConnect?.(info);
-          [last, pauseMs] = [response.result, FIRST_PAUSE_MS];
+          [last, pauseMs] = [resultOf(response), FIRST_PAUSE_MS];
           yield response;
         }
       } catch (error) {
-        yield* finalUps(last).map((result) => ({ result }) as Partial<Response>);
+        yield* finalUps(last).map((result) => ({ result }) as unknown as Partial<Response<Out>>);
         if (this.isStopped(options.signal)) return;
         const passing = error instanceof PvppError && PASSING.includes(error.code);
         if (!passing || !this.reached || options.reconnect === false) throw error;
@@ -178,19 +185,19 @@ export class Client {
     return this.closed || Boolean(signal?.aborted);
   }
 
-  private open<Request, Response>(
-    method: Method<Request, Response>,
+  private open<In extends DescMessage, Out extends DescMessage>(
+    method: Method<In, Out>,
     signal?: AbortSignal,
-    merge?: (newer: Response, older: Response) => boolean,
+    merge?: (newer: Response<Out>, older: Response<Out>) => boolean,
   ) {
     const cancelled = new PvppError("CANCELLED", "The call was cancelled, or the client is closed.");
     if (this.isStopped(signal)) throw cancelled;
-    const mailbox = new Mailbox<Response>();
-    const call = this.transport.open(method.path, {
+    const mailbox = new Mailbox<Response<Out>>();
+    const call = this.transport.open(`/${method.parent.typeName}/${method.name}`, {
       response: (bytes) => {
         this.reached = true;
         try {
-          const response = decode<Response>(schema, method.gives, bytes);
+          const response = decode(method.output, bytes);
           mailbox.put(response, merge && ((older) => merge(response, older)));
         } catch (error) {
           mailbox.end(new PvppError("INTERNAL", `The server's response can't be read. ${error}`));
@@ -209,11 +216,11 @@ export class Client {
     return {
       cancel,
       unlessEnded: <Value>(work: Promise<Value>) => mailbox.unlessEnded(work),
-      send(request: Init<Request>, last = false): void {
-        call.send(encode(schema, method.takes, request as object));
+      send(request: Request<In>, last = false): void {
+        call.send(encode(method.input, request));
         if (last) call.finish();
       },
-      async next(seconds: number): Promise<Response> {
+      async next(seconds: number): Promise<Response<Out>> {
         const late = () => mailbox.end(new PvppError("DEADLINE_EXCEEDED", `No result came in ${seconds} s.`));
         const timer = setTimeout(late, Math.min(1000 * seconds, LONGEST_TIMER_MS));
         return (await mailbox.take().finally(() => clearTimeout(timer)))!;
@@ -224,5 +231,10 @@ export class Client {
 
 function requestFor(frame: Init<Frame>, { maps, surface, forecast, ...others }: EstimateOptions) {
   const intent = forecast && { steps: 16, ...forecast };
-  return { ...others, frame, forecast: intent, omitMaps: maps === false, omitSurface: surface === false };
+  const surfaceFile = typeof surface === "string" ? new TextEncoder().encode(surface || " ") : undefined;
+  return { ...others, frame, forecast: intent, omitMaps: maps === false, omitSurface: (surface ?? true) !== true, surfaceFile };
+}
+
+function resultOf(response: unknown): Result {
+  return (response as { result: Result }).result;
 }

@@ -65,29 +65,17 @@ ACTION_DRAG: Action
 ACTION_TYPE: Action
 ACTION_HOVER: Action
 
-class SharedMemory(_message.Message):
-    __slots__ = ("process_id", "file_descriptor", "name")
-    PROCESS_ID_FIELD_NUMBER: _ClassVar[int]
-    FILE_DESCRIPTOR_FIELD_NUMBER: _ClassVar[int]
-    NAME_FIELD_NUMBER: _ClassVar[int]
-    process_id: int
-    file_descriptor: int
-    name: str
-    def __init__(self, process_id: _Optional[int] = ..., file_descriptor: _Optional[int] = ..., name: _Optional[str] = ...) -> None: ...
-
 class RawImage(_message.Message):
-    __slots__ = ("width", "height", "format", "data", "shared")
+    __slots__ = ("width", "height", "format", "data")
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
-    SHARED_FIELD_NUMBER: _ClassVar[int]
     width: int
     height: int
     format: PixelFormat
     data: bytes
-    shared: SharedMemory
-    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., format: _Optional[_Union[PixelFormat, str]] = ..., data: _Optional[bytes] = ..., shared: _Optional[_Union[SharedMemory, _Mapping]] = ...) -> None: ...
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., format: _Optional[_Union[PixelFormat, str]] = ..., data: _Optional[bytes] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ("raw", "encoded", "capture_time_ns")
@@ -314,7 +302,7 @@ class Result(_message.Message):
     def __init__(self, frame_number: _Optional[int] = ..., capture_time_ns: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., hands: _Optional[_Iterable[_Union[Hand, _Mapping]]] = ..., touches: _Optional[_Iterable[_Union[Touch, _Mapping]]] = ..., dropped_frames: _Optional[int] = ..., end_of_stream: bool = ..., stage_times: _Optional[_Union[StageTimes, _Mapping]] = ..., surface_image: _Optional[_Union[SurfaceImage, _Mapping]] = ..., hints: _Optional[_Iterable[_Union[Hint, _Mapping]]] = ..., surface_width_mm: _Optional[float] = ..., surface_height_mm: _Optional[float] = ...) -> None: ...
 
 class Info(_message.Message):
-    __slots__ = ("version", "backend", "precision", "device", "weights", "weights_sha256", "max_frame_pixels", "weights_notice", "source", "surface_width_mm", "surface_height_mm", "forecaster")
+    __slots__ = ("version", "backend", "precision", "device", "weights", "weights_sha256", "max_frame_pixels", "weights_notice", "source", "surface_width_mm", "surface_height_mm", "forecaster", "forecaster_notice")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     BACKEND_FIELD_NUMBER: _ClassVar[int]
     PRECISION_FIELD_NUMBER: _ClassVar[int]
@@ -327,6 +315,7 @@ class Info(_message.Message):
     SURFACE_WIDTH_MM_FIELD_NUMBER: _ClassVar[int]
     SURFACE_HEIGHT_MM_FIELD_NUMBER: _ClassVar[int]
     FORECASTER_FIELD_NUMBER: _ClassVar[int]
+    FORECASTER_NOTICE_FIELD_NUMBER: _ClassVar[int]
     version: str
     backend: str
     precision: str
@@ -339,7 +328,8 @@ class Info(_message.Message):
     surface_width_mm: float
     surface_height_mm: float
     forecaster: str
-    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., device: _Optional[str] = ..., weights: _Optional[str] = ..., weights_sha256: _Optional[str] = ..., max_frame_pixels: _Optional[int] = ..., weights_notice: _Optional[str] = ..., source: _Optional[str] = ..., surface_width_mm: _Optional[float] = ..., surface_height_mm: _Optional[float] = ..., forecaster: _Optional[str] = ...) -> None: ...
+    forecaster_notice: str
+    def __init__(self, version: _Optional[str] = ..., backend: _Optional[str] = ..., precision: _Optional[str] = ..., device: _Optional[str] = ..., weights: _Optional[str] = ..., weights_sha256: _Optional[str] = ..., max_frame_pixels: _Optional[int] = ..., weights_notice: _Optional[str] = ..., source: _Optional[str] = ..., surface_width_mm: _Optional[float] = ..., surface_height_mm: _Optional[float] = ..., forecaster: _Optional[str] = ..., forecaster_notice: _Optional[str] = ...) -> None: ...
 
 class GetInfoRequest(_message.Message):
     __slots__ = ()
@@ -352,18 +342,20 @@ class GetInfoResponse(_message.Message):
     def __init__(self, info: _Optional[_Union[Info, _Mapping]] = ...) -> None: ...
 
 class EstimateRequest(_message.Message):
-    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface", "parts")
+    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface", "parts", "surface_file")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
     SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
     OMIT_SURFACE_FIELD_NUMBER: _ClassVar[int]
     PARTS_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_FILE_FIELD_NUMBER: _ClassVar[int]
     frame: Frame
     omit_maps: bool
     surface_image: bool
     omit_surface: bool
     parts: bool
-    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ..., parts: bool = ...) -> None: ...
+    surface_file: bytes
+    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ..., parts: bool = ..., surface_file: _Optional[bytes] = ...) -> None: ...
 
 class EstimateResponse(_message.Message):
     __slots__ = ("result",)
@@ -372,7 +364,7 @@ class EstimateResponse(_message.Message):
     def __init__(self, result: _Optional[_Union[Result, _Mapping]] = ...) -> None: ...
 
 class EstimateStreamRequest(_message.Message):
-    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface", "parts", "forecast", "hints")
+    __slots__ = ("frame", "omit_maps", "surface_image", "omit_surface", "parts", "forecast", "hints", "surface_file", "stage_times")
     FRAME_FIELD_NUMBER: _ClassVar[int]
     OMIT_MAPS_FIELD_NUMBER: _ClassVar[int]
     SURFACE_IMAGE_FIELD_NUMBER: _ClassVar[int]
@@ -380,6 +372,8 @@ class EstimateStreamRequest(_message.Message):
     PARTS_FIELD_NUMBER: _ClassVar[int]
     FORECAST_FIELD_NUMBER: _ClassVar[int]
     HINTS_FIELD_NUMBER: _ClassVar[int]
+    SURFACE_FILE_FIELD_NUMBER: _ClassVar[int]
+    STAGE_TIMES_FIELD_NUMBER: _ClassVar[int]
     frame: Frame
     omit_maps: bool
     surface_image: bool
@@ -387,7 +381,9 @@ class EstimateStreamRequest(_message.Message):
     parts: bool
     forecast: Intent
     hints: bool
-    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ..., parts: bool = ..., forecast: _Optional[_Union[Intent, _Mapping]] = ..., hints: bool = ...) -> None: ...
+    surface_file: bytes
+    stage_times: bool
+    def __init__(self, frame: _Optional[_Union[Frame, _Mapping]] = ..., omit_maps: bool = ..., surface_image: bool = ..., omit_surface: bool = ..., parts: bool = ..., forecast: _Optional[_Union[Intent, _Mapping]] = ..., hints: bool = ..., surface_file: _Optional[bytes] = ..., stage_times: bool = ...) -> None: ...
 
 class EstimateStreamResponse(_message.Message):
     __slots__ = ("result",)

@@ -19,35 +19,6 @@ namespace Pvpp
     /// <summary>What a hand is doing, as far as the caller knows.</summary>
     public enum IntentAction { Unspecified, Tap, Press, Drag, Type, Hover }
 
-    /// <summary>Memory of a client on the server's own Linux machine: a memfd that is sealed against shrinking. A server that can't open it answers ABORTED.</summary>
-    public sealed partial class SharedMemory : IMessage
-    {
-        /// <summary>The client's.</summary>
-        public uint ProcessId;
-        /// <summary>In the client.</summary>
-        public uint FileDescriptor;
-        /// <summary>What follows "pvpp-" in the memfd's name. Choose it at random: it is the key to the frames.</summary>
-        public string Name = "";
-
-        void IMessage.Write(WireWriter writer)
-        {
-            writer.Uint32(1, ProcessId);
-            writer.Uint32(2, FileDescriptor);
-            writer.String(3, Name);
-        }
-
-        void IMessage.Read(int field, WireReader reader)
-        {
-            switch (field)
-            {
-                case 1: ProcessId = reader.Uint32(); break;
-                case 2: FileDescriptor = reader.Uint32(); break;
-                case 3: Name = reader.String(); break;
-                default: reader.Skip(); break;
-            }
-        }
-    }
-
     /// <summary>Uncompressed pixels.</summary>
     public sealed partial class RawImage : IMessage
     {
@@ -59,8 +30,6 @@ namespace Pvpp
         public PixelFormat Format;
         /// <summary>Exactly width × height × 3 bytes.</summary>
         public byte[] Data = new byte[0];
-        /// <summary>Holds those bytes in the place of data, and must stay as it is until the frame is answered.</summary>
-        public SharedMemory Shared;
 
         void IMessage.Write(WireWriter writer)
         {
@@ -68,7 +37,6 @@ namespace Pvpp
             writer.Uint32(2, Height);
             writer.Uint32(3, (uint)Format);
             writer.Bytes(4, Data);
-            if (Shared != null) writer.Message(5, Shared);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -79,7 +47,6 @@ namespace Pvpp
                 case 2: Height = reader.Uint32(); break;
                 case 3: Format = (PixelFormat)reader.Uint32(); break;
                 case 4: Data = reader.Bytes(); break;
-                case 5: Shared = reader.Message<SharedMemory>(); break;
                 default: reader.Skip(); break;
             }
         }
@@ -381,10 +348,10 @@ namespace Pvpp
         }
     }
 
-    /// <summary>Where a live frame's time went, in milliseconds.</summary>
+    /// <summary>Where a frame's time went, in milliseconds.</summary>
     public sealed partial class StageTimes : IMessage
     {
-        /// <summary>From its capture until the server took it up.</summary>
+        /// <summary>Waiting for its turn. For the server's own camera, that counts from its capture.</summary>
         public double WaitMs;
         /// <summary>Finding and cropping the hands.</summary>
         public double HandsMs;
@@ -618,7 +585,7 @@ namespace Pvpp
         public ulong DroppedFrames;
         /// <summary>Set on a result that has no frame of its own, and only lifts the touches that were open.</summary>
         public bool EndOfStream;
-        /// <summary>Present in results from the server's own camera.</summary>
+        /// <summary>Present in results from the server's own camera, and if the request asked for it.</summary>
         public StageTimes StageTimes;
         /// <summary>Present if the request asked for it.</summary>
         public SurfaceImage SurfaceImage;
@@ -689,12 +656,14 @@ namespace Pvpp
         public string WeightsNotice = "";
         /// <summary>The server's own camera, without any password. Absent if it has none.</summary>
         public string Source;
-        /// <summary>Absent without a surface.</summary>
+        /// <summary>Of the surface of the server's camera, or without one, of clients' frames. Absent if none.</summary>
         public double? SurfaceWidthMm;
         /// <summary>Absent without a surface.</summary>
         public double? SurfaceHeightMm;
         /// <summary>"demo", or its file's name. Without one, asking for forecasts or hints is OUT_OF_RANGE.</summary>
         public string Forecaster;
+        /// <summary>Says if the forecaster was trained on simulation. Show it beside forecasts and hints.</summary>
+        public string ForecasterNotice = "";
 
         void IMessage.Write(WireWriter writer)
         {
@@ -710,6 +679,7 @@ namespace Pvpp
             if (SurfaceWidthMm != null) writer.Double(10, SurfaceWidthMm.Value);
             if (SurfaceHeightMm != null) writer.Double(11, SurfaceHeightMm.Value);
             if (Forecaster != null) writer.String(12, Forecaster);
+            writer.String(13, ForecasterNotice);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -728,6 +698,7 @@ namespace Pvpp
                 case 10: SurfaceWidthMm = reader.Double(); break;
                 case 11: SurfaceHeightMm = reader.Double(); break;
                 case 12: Forecaster = reader.String(); break;
+                case 13: ForecasterNotice = reader.String(); break;
                 default: reader.Skip(); break;
             }
         }
@@ -778,12 +749,14 @@ namespace Pvpp
         public Frame Frame;
         /// <summary>Leaves the pressure maps out of the reply.</summary>
         public bool OmitMaps;
-        /// <summary>Adds the top-down image. The server needs a surface for it.</summary>
+        /// <summary>Adds the top-down image, which needs a surface.</summary>
         public bool SurfaceImage;
-        /// <summary>Ignores the server's surface, for a frame from another camera.</summary>
+        /// <summary>Ignores the server's surface. A server with a camera of its own never applies it.</summary>
         public bool OmitSurface;
         /// <summary>Adds each hand's parts.</summary>
         public bool Parts;
+        /// <summary>The contents of the surface file for this frame's camera. It replaces the server's surface.</summary>
+        public byte[] SurfaceFile = new byte[0];
 
         void IMessage.Write(WireWriter writer)
         {
@@ -792,6 +765,7 @@ namespace Pvpp
             writer.Bool(3, SurfaceImage);
             writer.Bool(4, OmitSurface);
             writer.Bool(5, Parts);
+            writer.Bytes(6, SurfaceFile);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -803,6 +777,7 @@ namespace Pvpp
                 case 3: SurfaceImage = reader.Bool(); break;
                 case 4: OmitSurface = reader.Bool(); break;
                 case 5: Parts = reader.Bool(); break;
+                case 6: SurfaceFile = reader.Bytes(); break;
                 default: reader.Skip(); break;
             }
         }
@@ -836,9 +811,9 @@ namespace Pvpp
         public Frame Frame;
         /// <summary>Leaves the pressure maps out of this frame's reply.</summary>
         public bool OmitMaps;
-        /// <summary>Adds the top-down image. The server needs a surface for it.</summary>
+        /// <summary>Adds the top-down image, which needs a surface.</summary>
         public bool SurfaceImage;
-        /// <summary>Ignores the server's surface, for frames from another camera. The first frame's value holds.</summary>
+        /// <summary>As in EstimateRequest. The first frame's value holds.</summary>
         public bool OmitSurface;
         /// <summary>Adds each hand's parts.</summary>
         public bool Parts;
@@ -846,6 +821,10 @@ namespace Pvpp
         public Intent Forecast;
         /// <summary>Adds hints.</summary>
         public bool Hints;
+        /// <summary>As in EstimateRequest. The first frame's value holds.</summary>
+        public byte[] SurfaceFile = new byte[0];
+        /// <summary>Adds the time of each stage of the work.</summary>
+        public bool StageTimes;
 
         void IMessage.Write(WireWriter writer)
         {
@@ -856,6 +835,8 @@ namespace Pvpp
             writer.Bool(5, Parts);
             if (Forecast != null) writer.Message(6, Forecast);
             writer.Bool(7, Hints);
+            writer.Bytes(8, SurfaceFile);
+            writer.Bool(9, StageTimes);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -869,6 +850,8 @@ namespace Pvpp
                 case 5: Parts = reader.Bool(); break;
                 case 6: Forecast = reader.Message<Intent>(); break;
                 case 7: Hints = reader.Bool(); break;
+                case 8: SurfaceFile = reader.Bytes(); break;
+                case 9: StageTimes = reader.Bool(); break;
                 default: reader.Skip(); break;
             }
         }

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pvpp import wire
+from pvpp._transport import wire
 from tests.live.clients.conftest import HERE
 from tests.support.commands import program
 from tests.support.fuzzing import bounded, damaged_bytes, damaged_message
@@ -16,16 +16,16 @@ pytestmark = pytest.mark.fuzz
 
 DECODE = """
 import { readFileSync } from "node:fs";
-import { decode } from "./dist/codec.js";
-import { schema } from "./dist/messages.js";
+import { ResultSchema } from "./dist/gen/pvpp/v1/pressure_pb.js";
+import { decode } from "./dist/messages.js";
 import { bins } from "./dist/values.js";
 
 for (const line of readFileSync(0, "utf8").split("\\n").slice(0, -1)) {
   let result;
   try {
-    result = decode(schema, "Result", Buffer.from(line, "base64"));
+    result = decode(ResultSchema, Buffer.from(line, "base64"));
   } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
+    if (!(error instanceof Error)) throw error;
   }
   result?.hands.forEach((hand) => hand.pressureMap && bins(hand.pressureMap));
   console.log(result ? "read" : "refused");

@@ -89,14 +89,12 @@ def album(tmp_path_factory):
     return devices.write_album(tmp_path_factory.mktemp("album") / "Zoë 手", still)
 
 
-@pytest.mark.field_case(16, 17, 18)
 def test_a_press_holds_still_through_every_kind_of_picture(touches, album):
     heard = touches(album)
     assert (phases(heard), len(heard)) == (["down", "up"], len(album))
     assert np.abs([(x, y) for *_, x, y in heard] - index_tip(scenes.holding_scene())).max() < 6
 
 
-@pytest.mark.field_case(9)
 def test_uncompressed_4k_frames_pass(touches, save):
     paths = save([cv2.resize(scenes.holding()[5], (3840, 2160))], "BMP")
     heard = touches(paths * 3)
@@ -104,7 +102,6 @@ def test_uncompressed_4k_frames_pass(touches, save):
     assert heard[0][3:] == pytest.approx(4 * index_tip(scenes.holding_scene()), abs=24)
 
 
-@pytest.mark.field_case(19)
 def test_huge_and_empty_pictures_are_refused_and_a_tiny_one_has_no_hands(touches, save, tmp_path):
     for data, cause in ((png_declaring(60_000, 60_000), "too large"), (b"", "empty")):
         (tmp_path / "a.png").write_bytes(data)
@@ -113,7 +110,6 @@ def test_huge_and_empty_pictures_are_refused_and_a_tiny_one_has_no_hands(touches
     assert touches(save([np.zeros((9, 16, 3), np.uint8)])) == []
 
 
-@pytest.mark.field_case(21)
 def test_a_hand_that_vanishes_lifts_its_touch_at_once(touches, save):
     heard = touches(save([*scenes.holding()[:4], *[np.full_like(scenes.holding()[0], 150)] * 6]))
     assert [phase for _, _, phase, _, _ in heard] == ["down", "move", "move", "move", "up"]
@@ -126,14 +122,12 @@ def two_hands(save):
     return save(scenes.pictures(scene)), [index_tip(scene, hand) for hand in (1, 0)]
 
 
-@pytest.mark.field_case(20)
 def test_two_hands_whose_crops_overlap_give_each_touch_once(touches, two_hands):
     paths, tips = two_hands
     downs = [(x, y) for _, _, phase, x, y in touches(paths) if phase == "down"]
     assert np.array(sorted(downs)) == pytest.approx(np.array(sorted(map(tuple, tips))), abs=6)
 
 
-@pytest.mark.field_case(5)
 def test_eight_at_once_each_get_what_they_would_alone(touches, jpegs, demo):
     takes = [jpegs[start : start + 8] for start in range(0, 32, 4)]
     alone = [python_touches(demo.stream(map(Frame.open, paths))) for paths in takes]

@@ -1,22 +1,23 @@
 """What is generated is committed, so each must match its source."""
 
+import json
 import shutil
 import subprocess
 
 import numpy as np
 from google.protobuf import json_format
 
-from pvpp import wire
+from pvpp._transport import wire
 from pvpp.v1 import pressure_pb2 as pb
 from tests.support.commands import program, run
 from tests.support.shared import REPOSITORY
 
 ROUND_TRIP = """
 import { readFileSync } from "node:fs";
-import { decode, encode } from "./dist/codec.js";
-import { schema } from "./dist/messages.js";
+import { ResultSchema } from "./dist/gen/pvpp/v1/pressure_pb.js";
+import { decode, encode } from "./dist/messages.js";
 
-process.stdout.write(encode(schema, "Result", decode(schema, "Result", readFileSync(0))));
+process.stdout.write(encode(ResultSchema, decode(ResultSchema, readFileSync(0))));
 """
 
 
@@ -26,9 +27,17 @@ def contents(folder):
     }
 
 
-def test_the_typescript_and_csharp_messages_are_the_contracts(tmp_path):
-    for part in ("js/src", "unity"):
-        shutil.copytree(REPOSITORY / "sdk" / part, tmp_path / "sdk" / part)
+def test_the_typescript_messages_are_the_contracts(js_package, tmp_path):
+    options = ["target=ts", "import_extension=js"]
+    plugin = {"local": f"{js_package}/node_modules/.bin/protoc-gen-es", "out": ".", "opt": options}
+    template = json.dumps({"version": "v2", "plugins": [plugin]})
+    line = [program("buf"), "generate", "--template", template, "-o", tmp_path]
+    subprocess.run(line, cwd=REPOSITORY / "proto", check=True)
+    assert contents(tmp_path) == contents(REPOSITORY / "sdk/js/src/gen")
+
+
+def test_the_csharp_messages_are_the_contracts(tmp_path):
+    shutil.copytree(REPOSITORY / "sdk/unity", tmp_path / "sdk/unity")
     committed = contents(tmp_path / "sdk")
     build = [program("buf"), "build", "--as-file-descriptor-set", "-o", tmp_path / "set.binpb"]
     subprocess.run(build, cwd=REPOSITORY / "proto", check=True)
@@ -42,7 +51,7 @@ def test_the_viewers_scripts_are_built_from_todays_source(js_package):
     assert built.items() <= contents(REPOSITORY / "runtime/pvpp_runtime/server/web/static").items()
 
 
-def test_typescripts_codec_keeps_every_value_and_skips_a_newer_servers_fields(
+def test_typescripts_plain_objects_keep_every_value_and_skip_a_newer_servers_fields(
     js_package, python_results
 ):
     result = wire.encode_result(python_results[-2])

@@ -85,7 +85,6 @@ def following(line):
             process.kill()
 
 
-@pytest.mark.field_case(6)
 def test_a_subscriber_lifts_its_touch_when_the_server_stops_or_dies_and_goes_on_with_the_next(
     command, demo_bundle, held, secrets
 ):

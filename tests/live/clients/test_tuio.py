@@ -28,9 +28,9 @@ def udp():
         yield receiver
 
 
-def bundles(udp, version, results, surface):
+def bundles(udp, version, results):
     with TuioSender(Address(*udp.getsockname()), version) as sender:
-        return [sender.send(result, surface) or udp.recv(2**16) for result in results]
+        return [sender.send(result) or udp.recv(2**16) for result in results]
 
 
 def open_touches(result):
@@ -44,9 +44,7 @@ def cursors(receiver, bundle):
 
 def test_a_tuio_1_receiver_sees_pythons_touches(udp, demo, python_results):
     receiver = TuioClient(udp.getsockname())
-    seen = [
-        cursors(receiver, bundle) for bundle in bundles(udp, "1.1", python_results, demo.surface)
-    ]
+    seen = [cursors(receiver, bundle) for bundle in bundles(udp, "1.1", python_results)]
     assert seen == [
         [pytest.approx((t.id, t.x_mm / 600, t.y_mm / 450)) for t in open_touches(result)]
         for result in python_results
@@ -67,7 +65,7 @@ def test_a_tuio_2_receiver_sees_pythons_touches_with_finger_and_pressure(
     results = [replace(r, hands=[replace(h, side=side) for h in r.hands]) for r in python_results]
     messages = [
         [{"address": m.address, "args": list(map(plain, m.params))} for m in OscBundle(bundle)]
-        for bundle in bundles(udp, "2.0", results, demo.surface)
+        for bundle in bundles(udp, "2.0", results)
     ]
     script = shutil.copy(Path(__file__).with_name("tuio20.js"), js_package)
     said = subprocess.check_output([program("node"), script], input=json.dumps(messages), text=True)

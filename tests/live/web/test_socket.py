@@ -2,7 +2,6 @@
 
 import asyncio
 import http.client
-import json
 import signal
 import time
 
@@ -17,25 +16,7 @@ from pvpp_runtime.server import Limits, Server
 from pvpp_runtime.sources import open_source
 from tests.support import scenes
 from tests.support.commands import run, serving
-from tests.support.live import TOKEN, eventually, metric
-
-BEARER = {"Authorization": f"Bearer {TOKEN}"}
-
-
-def call(url, method, *requests, headers=BEARER, on_response=lambda _: None):
-    """Return the responses, and the status."""
-
-    async def talk():
-        async with (
-            aiohttp.ClientSession() as session,
-            session.ws_connect(f"{url}pvpp.v1.{method}", headers=headers) as socket,
-        ):
-            for request in requests:
-                await (socket.send_str if isinstance(request, str) else socket.send_bytes)(request)
-            return [on_response(message.data) or message.data async for message in socket]
-
-    *responses, status = asyncio.run(talk())
-    return responses, json.loads(status)
+from tests.support.live import eventually, metric, socket_call
 
 
 def get(url, path, **headers):
@@ -50,12 +31,11 @@ def test_a_grpc_client_is_told_that_this_is_the_viewers_port(guarded):
         client.info()
 
 
-@pytest.mark.field_case(24)
 def test_a_client_with_no_origin_needs_only_the_token(guarded):
-    (response,), status = call(guarded.url, "PressureService/GetInfo", b"")
+    (response,), status = socket_call(guarded.url, "PressureService/GetInfo", b"")
     assert (pb.GetInfoResponse.FromString(response).info.weights, status["code"]) == ("demo", "OK")
     for method in ("PressureService/GetInfo", "ViewerService/Watch", "ViewerService/UseSurface"):
-        responses, status = call(guarded.url, method, headers={})
+        responses, status = socket_call(guarded.url, method, headers={})
         assert (responses, status["code"]) == ([], "UNAUTHENTICATED")
 
 
@@ -108,14 +88,14 @@ def test_a_port_that_is_taken_is_refused(server, guarded):
     ],
 )
 def test_a_bad_request_gets_grpcs_status(guarded, method, message, code):
-    responses, status = call(guarded.url, method, message)
+    responses, status = socket_call(guarded.url, method, message)
     assert (responses, status["code"]) == ([], code)
 
 
 def test_a_stream_that_ends_mid_press_gets_its_up(guarded, jpegs):
     frames = (pb.Frame(encoded=path.read_bytes()) for path in jpegs[-4:])
     requests = (pb.EstimateStreamRequest(frame=frame).SerializeToString() for frame in frames)
-    responses, status = call(guarded.url, "PressureService/EstimateStream", *requests, "end")
+    responses, status = socket_call(guarded.url, "PressureService/EstimateStream", *requests, "end")
     last = pb.EstimateStreamResponse.FromString(responses[-1]).result
     assert (len(responses), last.touches[0].phase, status["code"]) == (5, pb.PHASE_UP, "OK")
 
@@ -126,7 +106,9 @@ def test_a_surface_for_another_camera_is_not_taken_on(demo, held, server):
     square = scenes.surface_of(scenes.scripted(1, size=(600, 600)).camera)
     request = viewer_pb2.UseSurfaceRequest(surface_file=square.text()).SerializeToString()
     eventually(
-        lambda: "another shape" in call(url, "ViewerService/UseSurface", request)[1]["message"]
+        lambda: (
+            "another shape" in socket_call(url, "ViewerService/UseSurface", request)[1]["message"]
+        )
     )
     assert demo.surface is before
 
@@ -140,7 +122,7 @@ def test_a_watcher_that_stops_reading_or_leaves_holds_nothing_up(demo, held):
             for socket in sockets:
                 await socket.send_bytes(b"")
             eventually(lambda: metric(metrics, "pvpp_subscribers") == 2)
-            assert (await asyncio.to_thread(call, url, "ViewerService/Watch", b""))[1][
+            assert (await asyncio.to_thread(socket_call, url, "ViewerService/Watch", b""))[1][
                 "code"
             ] == "RESOURCE_EXHAUSTED"
             frames = metric(metrics, "pvpp_frames_total")
@@ -155,7 +137,6 @@ def test_a_watcher_that_stops_reading_or_leaves_holds_nothing_up(demo, held):
         eventually(lambda: metric(metrics, "pvpp_subscribers") == 0)
 
 
-@pytest.mark.field_case(6)
 def test_sigterm_lifts_a_sockets_touch_and_ends_in_two_seconds(demo_bundle, held):
     stopped = []
 
@@ -165,7 +146,7 @@ def test_sigterm_lifts_a_sockets_touch_and_ends_in_two_seconds(demo_bundle, held
             server.send_signal(signal.SIGTERM)
 
     with serving(demo_bundle, "--source", held, "--web", 0) as server:
-        responses, status = call(
+        responses, status = socket_call(
             server.url, "PressureService/Subscribe", b"", on_response=stop_once_pressed
         )
         assert server.wait(stopped[0] + 2 - time.monotonic()) == 0

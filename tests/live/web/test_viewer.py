@@ -225,7 +225,6 @@ def test_no_picture_is_encoded_while_nobody_watches(page, demo, held, server, cl
     eventually(is_idle)
 
 
-@pytest.mark.field_case(24)
 def test_a_page_from_another_origin_is_refused_until_it_is_allowed(page, demo, jpegs, caplog):
     with http.server.ThreadingHTTPServer(
         ("127.0.0.1", 0), http.server.BaseHTTPRequestHandler

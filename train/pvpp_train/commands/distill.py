@@ -1,15 +1,14 @@
 """`pvpp-train distill`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from pvpp_bench.dataset import open_footage
+from pvpp_bench.data import open_footage
 from pvpp_runtime.commands.camera import with_camera_options
+from pvpp_runtime.commands.options import GlassOption
 from pvpp_runtime.sources import CameraSettings
 from pvpp_train.commands import options
 from pvpp_train.recipe import DISTILLING
@@ -35,6 +34,7 @@ def distill(
     learning_rate: Annotated[float, Option(min=0, help="At its peak.")] = DISTILLING.learning_rate,
     imagenet: options.ImageNetOption = True,
     crops: options.CropsOption = None,
+    glass: GlassOption = False,
     seed: options.SeedOption = 0,
     overwrite: options.OverwriteOption = False,
     *,
@@ -53,12 +53,12 @@ def distill(
     footage = [open_footage(source, settings) for source in sources]
     recipe = replace(DISTILLING, steps=steps, batch=batch, learning_rate=learning_rate, seed=seed)
 
-    from pvpp_export.compact import COMPACT
-    from pvpp_export.named_weights import open_checkpoint
+    from pvpp_export.weights.compact import COMPACT
+    from pvpp_export.weights.named import open_checkpoint
     from pvpp_train import distill as distilling
     from pvpp_train.start import new_network
 
-    lesson = distilling.Lesson(open_checkpoint(teacher), footage, views, hold_out)
-    force_label = lesson.teacher.network.force_label
+    chosen = distilling.DistillSettings(open_checkpoint(teacher), footage, views, hold_out, glass)
+    force_label = chosen.teacher.network.force_label
     student = new_network(COMPACT, imagenet=imagenet, seed=seed, force_label=force_label)
-    distilling.distill(student, lesson, recipe, output, crops)
+    distilling.distill(student, chosen, recipe, output, crops)

@@ -1,14 +1,13 @@
 """`pvpp-train fit`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from pvpp_bench.dataset import Recording, find_recordings
+from pvpp_bench.data import Recording, find_recordings
+from pvpp_runtime.commands.options import GlassOption
 from pvpp_train.commands import options
 from pvpp_train.recipe import FINE_TUNING, PAPER, Recipe, Schedule
 
@@ -58,6 +57,7 @@ def fit(
     ),
     every: Annotated[int, Option(min=1, metavar="N", help="Use every Nth frame.")] = 1,
     crops: options.CropsOption = None,
+    glass: GlassOption = False,
     seed: options.SeedOption = 0,
     overwrite: options.OverwriteOption = False,
 ) -> None:
@@ -87,12 +87,12 @@ def fit(
         seed=seed,
     )
 
-    from pvpp_export.named_weights import open_checkpoint
-    from pvpp_export.network import PAPER_ENCODER
+    from pvpp_export.weights.named import open_checkpoint
+    from pvpp_export.weights.network import PAPER_ENCODER
     from pvpp_train import fit as fitting
     from pvpp_train.start import new_network
 
-    chosen = fitting.Data(training, validation, every, crops)
+    chosen = fitting.Data(training, validation, every, crops, glass)
     chosen.check(from_checkpoint=bool(checkpoint))
     start = (
         open_checkpoint(checkpoint)

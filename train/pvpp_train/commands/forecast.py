@@ -1,7 +1,5 @@
 """`pvpp-train forecast`."""
 
-from __future__ import annotations
-
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +8,14 @@ from typer import Argument, Option
 
 import pvpp_runtime
 from pvpp import PvppError
-from pvpp_bench.dataset import open_footage
-from pvpp_bench.tracks import Track, divide_by_origin, tracked, true_tracks
+from pvpp_bench.data import open_footage
+from pvpp_bench.data.tracks import Track, divide_by_origin, tracked, true_tracks
 from pvpp_runtime.bundle import DEFAULT_BUNDLE
-from pvpp_runtime.files import write_whole
-from pvpp_runtime.forecast.model import Forecaster
+from pvpp_runtime.commands.options import GlassOption
+from pvpp_runtime.commands.terminal import track
 from pvpp_runtime.sources import CameraSettings
-from pvpp_runtime.terminal import track
+from pvpp_runtime.steps.forecast.model import Forecaster
+from pvpp_runtime.storage.files import write_whole
 from pvpp_train.commands import options
 from pvpp_train.cores import on_every_core
 from pvpp_train.simulator.tracks import simulate_tracks
@@ -40,6 +39,7 @@ def forecast(
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", help="The .npz file to write.")
     ] = Path("forecaster.npz"),
+    glass: GlassOption = False,
     seed: options.SeedOption = 0,
     overwrite: options.OverwriteOption = False,
 ) -> None:
@@ -60,13 +60,16 @@ def forecast(
     from pvpp_train.forecast.windows import Moments
     from pvpp_train.progress import RunFolder
 
-    folder, data = RunFolder.beside(output), repr([part.fingerprint for part in footage])
+    folder, data = (
+        RunFolder.beside(output),
+        repr([part.fingerprint for part in footage]) + " on glass" * glass,
+    )
     settings = {"data": data, "simulate": str(simulate), "steps": str(steps), "seed": str(seed)}
     folder.resume(settings)  # Another run's state is refused before the long part.
     drawn, real = divide_by_origin(footage)
     own = [each for recording in drawn for each in true_tracks(recording)]
     if real:
-        with pvpp_runtime.load(bundle) as estimator:
+        with pvpp_runtime.load(bundle, glass=glass) as estimator:
             own += [each for part in real for each in tracked(estimator, part)]
     if footage:
         Moments(own)  # Refuses footage that has nothing to teach.

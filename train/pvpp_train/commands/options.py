@@ -1,7 +1,5 @@
 """The options that `fit` and `distill` share."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +11,13 @@ OutputOption = Annotated[
     Path, Option("--output", "-o", metavar="FILE", help="The .safetensors file to write.")
 ]
 OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
-BatchOption = Annotated[int, Option(min=2, help="Crops of each kind in a step, for each process.")]
+BatchOption = Annotated[
+    int,
+    Option(
+        min=2,
+        help="Labelled crops in each process's step. It has as many weakly labelled ones.",
+    ),
+]
 ImageNetOption = Annotated[
     bool, Option(help="Start a new encoder from ImageNet weights, downloaded once.")
 ]

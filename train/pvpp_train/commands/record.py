@@ -1,7 +1,5 @@
 """`pvpp-train record`."""
 
-from __future__ import annotations
-
 import itertools
 import logging
 import math
@@ -13,7 +11,7 @@ from typer import Argument, Option
 
 from pvpp_runtime.commands.camera import with_camera_options
 from pvpp_runtime.commands.signals import stop_on_signal
-from pvpp_runtime.footage import announce
+from pvpp_runtime.commands.terminal import announce
 from pvpp_runtime.sources import CameraSettings, open_source
 from pvpp_train import record as recording
 

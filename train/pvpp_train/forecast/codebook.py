@@ -9,7 +9,7 @@ import torch
 from scipy.cluster.vq import kmeans2
 from torch import Tensor
 
-from pvpp_runtime.forecast.model import CODE_WIDTH, CODES, STAGES
+from pvpp_runtime.steps.forecast.model import CODE_WIDTH, CODES, STAGES
 from pvpp_train.forecast.windows import Windows
 
 _CONTACT_WEIGHT = 1.2

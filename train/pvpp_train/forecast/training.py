@@ -1,7 +1,5 @@
 """The forecaster's training loop."""
 
-from __future__ import annotations
-
 import logging
 import math
 import time
@@ -13,9 +11,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from pvpp.forecast import HORIZONS
-from pvpp_runtime.forecast.coding import BETWEEN_KNOTS, KNOTS, STEPS
-from pvpp_runtime.forecast.model import SHAPES, Prediction, predict
-from pvpp_runtime.terminal import track
+from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.steps.forecast.coding import BETWEEN_KNOTS, KNOTS, STEPS
+from pvpp_runtime.steps.forecast.model import SHAPES, Prediction, predict
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
 from pvpp_train.forecast.codebook import Codebook

@@ -1,7 +1,5 @@
 """Draws moments from tracks, each with its past and its future, and with a tracker's faults."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,12 +9,20 @@ from numpy.random import Generator
 from torch import Tensor
 
 from pvpp.forecast import ACTIONS, HORIZONS
-from pvpp_bench.tracks import Track
-from pvpp_runtime.forecast import coding
-from pvpp_runtime.forecast.coding import KNOTS, LAGS, STEPS, Conditions, Floats, HandSpace, Joints
-from pvpp_runtime.forecast.history import between_rows
-from pvpp_runtime.forecast.model import LANDING_STEPS
-from pvpp_runtime.hands.landmarks import FINGERTIPS
+from pvpp_bench.data.tracks import Track
+from pvpp_runtime.parts.skeleton import FINGERTIPS
+from pvpp_runtime.steps.forecast import coding
+from pvpp_runtime.steps.forecast.coding import (
+    KNOTS,
+    LAGS,
+    STEPS,
+    Conditions,
+    Floats,
+    HandSpace,
+    Joints,
+)
+from pvpp_runtime.steps.forecast.history import between_rows
+from pvpp_runtime.steps.forecast.model import LANDING_STEPS
 from pvpp_train.errors import TrainingError
 
 _OFFSETS = np.r_[-LAGS, 1 : STEPS + 1]

@@ -1,14 +1,12 @@
 """Makes up what a hand does in a scene, and how it is held."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 
-from pvpp_bench.dataset.actions import HIGH_FORCE_N, LOW_FORCE_N
+from pvpp_bench.data.actions import HIGH_FORCE_N, LOW_FORCE_N
 from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.motion import MIN_GAP_SECONDS, Posture, Stroke

@@ -1,7 +1,5 @@
 """Where the camera stands, and what its lens and sensor do to the picture."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

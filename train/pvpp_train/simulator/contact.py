@@ -1,14 +1,12 @@
 """The pressure under each fingertip, as Hertz's elastic contact gives it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pvpp_bench.dataset.force import CELL_MM
+from pvpp_bench.data.force import CELL_MM
 from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.posing import PosedHand

@@ -1,7 +1,5 @@
 """Lamps, and the soft shadows that they cast on the surface."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

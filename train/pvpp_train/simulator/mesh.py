@@ -1,7 +1,5 @@
 """The hand as it is drawn: smoothed, with a forearm, and with each vertex placed on its finger."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any

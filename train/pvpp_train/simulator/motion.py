@@ -1,7 +1,5 @@
 """Turns a list of strokes into a hand's pose at any moment."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

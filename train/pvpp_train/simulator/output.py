@@ -1,7 +1,5 @@
 """Writes scenes as labelled recordings, or as a video."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections.abc import Iterable
@@ -13,11 +11,11 @@ import numpy as np
 from pydantic import RootModel
 
 from pvpp.frame import Image
-from pvpp_bench.dataset.files import TRUTH_NAME, DatasetError
-from pvpp_runtime.files import PARTIAL, names_in, write_whole
-from pvpp_runtime.json_files import JsonFormat
-from pvpp_runtime.terminal import track
-from pvpp_runtime.writers import open_writer
+from pvpp_bench.data.files import TRUTH_NAME, DatasetError
+from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.commands.writers import open_writer
+from pvpp_runtime.storage.files import PARTIAL, names_in, write_whole
+from pvpp_runtime.storage.json_files import JsonFormat
 from pvpp_train.cores import on_every_core
 from pvpp_train.simulator import truth
 from pvpp_train.simulator.contact import sensor_kpa

@@ -1,7 +1,5 @@
 """Finds the face that each pixel shows, a scan line at a time, for all faces at once."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

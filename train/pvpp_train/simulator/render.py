@@ -1,7 +1,5 @@
 """Draws a scene's frames: the surface, the shadows, the hands, and then the camera's flaws."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

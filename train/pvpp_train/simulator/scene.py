@@ -1,7 +1,5 @@
 """A scene: everything that a clip is drawn from, chosen by a seed and a number."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +10,9 @@ from numpy.random import Generator
 
 from pvpp import Side
 from pvpp.results import FINGERS
-from pvpp_bench.dataset.actions import PRESSING
-from pvpp_runtime.hands.landmarks import FINGERTIPS
+from pvpp_bench.data.actions import PRESSING
 from pvpp_runtime.parts.glb import Array
+from pvpp_runtime.parts.skeleton import FINGERTIPS
 from pvpp_train.simulator import activities
 from pvpp_train.simulator.activities import Activity
 from pvpp_train.simulator.camera import Camera, random_camera

@@ -1,7 +1,5 @@
 """What a person's hand looks like, and how pressing changes that."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

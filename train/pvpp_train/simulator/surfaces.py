@@ -1,7 +1,5 @@
 """Paints the surface that the hands work on."""
 
-from __future__ import annotations
-
 import string
 from collections.abc import Callable
 from typing import Any

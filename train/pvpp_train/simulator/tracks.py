@@ -1,7 +1,5 @@
 """Motion without pictures: hands' joints as cameras would see them, for the forecaster."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,9 +10,9 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from pvpp.forecast import ACTIONS
-from pvpp_bench.tracks import Track
-from pvpp_runtime.forecast.coding import as_complex
+from pvpp_bench.data.tracks import Track
 from pvpp_runtime.parts.glb import Array
+from pvpp_runtime.steps.forecast.coding import as_complex
 from pvpp_train.simulator import activities
 from pvpp_train.simulator.activities import Activity
 from pvpp_train.simulator.camera import random_camera

@@ -3,19 +3,17 @@
 There, y runs towards the person and z into the surface, as on a printed page.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
 from pvpp.results import FINGERS
-from pvpp_bench.dataset.files import SensorPose, TrueCamera, TrueHand, TrueTouch, Truth
-from pvpp_bench.dataset.force import CELL_MM
+from pvpp_bench.data.files import SensorPose, TrueCamera, TrueHand, TrueTouch, Truth
+from pvpp_bench.data.force import CELL_MM
 from pvpp_runtime.sources import Source
+from pvpp_runtime.sources.calibration import camera_record
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.calibrate import from_corners
-from pvpp_runtime.surface.file import CameraRecord
 from pvpp_train.simulator.camera import Camera
 from pvpp_train.simulator.contact import SURFACE_MM, patches
 from pvpp_train.simulator.posing import PosedHand
@@ -43,7 +41,7 @@ def true_surface(
     """Return what a perfect calibration of a rectangle of the surface would give."""
     corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float) * size_mm + corner_mm
     pixels = camera.project(np.pad(corners, ((0, 0), (0, 1))) * _TO_PAGE)[:, :2]
-    record = CameraRecord.of(Source.named("simulated"), camera.width, camera.height)
+    record = camera_record(Source.named("simulated"), camera.width, camera.height)
     return from_corners(pixels, record, size_mm)
 
 

@@ -1,7 +1,5 @@
 """A scene in which two index fingers tap given places, at a steady pace."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

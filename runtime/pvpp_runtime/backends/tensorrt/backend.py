@@ -1,20 +1,18 @@
 """Finds or builds the engine for a graph, and checks it before anything uses it."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import ExitStack
 
 from pvpp import BundleError
 from pvpp_runtime.backends.base import Backend, Runner, UnusableEngineError
+from pvpp_runtime.backends.cuda import Gpu
 from pvpp_runtime.backends.tensorrt.builder import build_engine
 from pvpp_runtime.backends.tensorrt.cache import EngineCache
 from pvpp_runtime.backends.tensorrt.library import FOR_RTX, STANDARD, find_library
 from pvpp_runtime.backends.tensorrt.runner import EngineRunner
 from pvpp_runtime.bundle import Bundle
-from pvpp_runtime.cuda import Gpu
-from pvpp_runtime.manifest import StoredGraph
-from pvpp_runtime.probe import Probe
+from pvpp_runtime.bundle.manifest import StoredGraph
+from pvpp_runtime.bundle.probe import Probe
 
 _log = logging.getLogger(__name__)
 
@@ -26,6 +24,7 @@ class TensorRtBackend(Backend):
 
     name = "tensorrt"
     target = "tensorrt"
+    is_gpu = True
     fast_precisions = ("int8", "fp16")
 
     def __init__(self, gpu: Gpu, workspace_mib: int | None = None) -> None:

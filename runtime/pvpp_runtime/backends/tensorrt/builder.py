@@ -1,7 +1,5 @@
 """Builds an engine from an ONNX graph that carries its own types and Q/DQ nodes."""
 
-from __future__ import annotations
-
 import logging
 import signal
 import threading

@@ -1,7 +1,5 @@
 """Keeps engines in the user's cache, so that a bundle can be read-only."""
 
-from __future__ import annotations
-
 import hashlib
 import logging
 from collections.abc import Iterator
@@ -10,7 +8,7 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from pvpp import BackendError
-from pvpp_runtime.files import cache_folder, write_whole
+from pvpp_runtime.storage.files import cache_folder, write_whole
 
 _log = logging.getLogger(__name__)
 

@@ -1,7 +1,5 @@
 """Finds the TensorRT that is installed, and hears what it has to say."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections import deque

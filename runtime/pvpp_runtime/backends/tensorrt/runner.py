@@ -1,7 +1,5 @@
 """Runs one engine. Its buffers, contexts and CUDA graphs are all made when it is loaded."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -11,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvpp import BackendError, DeviceLostError
-from pvpp_runtime.backends.base import Outputs, Runner, UnusableEngineError, join_outputs
+from pvpp_runtime.backends.base import Runner, UnusableEngineError
+from pvpp_runtime.backends.cuda import Buffer, CudaError, Gpu, Stream, allocate
 from pvpp_runtime.backends.tensorrt.builder import BATCH_SIZES
 from pvpp_runtime.backends.tensorrt.library import Library, lacks_memory
-from pvpp_runtime.cuda import Buffer, CudaError, Gpu, Stream, allocate
+from pvpp_runtime.bundle.signatures import Outputs, join_outputs
 
 _log = logging.getLogger(__name__)
 

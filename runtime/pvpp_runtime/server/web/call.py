@@ -4,23 +4,18 @@ Each binary message is a request or a response. The client's text "end" closes i
 stream. The server's last message is text: the call's status, as JSON.
 """
 
-from __future__ import annotations
-
 import asyncio
 import concurrent.futures
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 import grpc
 from aiohttp import WSMsgType, web
-from google.protobuf.descriptor import MethodDescriptor
 
-from pvpp_runtime.server.calls import Context
+from pvpp_runtime.server.calls import Call, Handler
 
 _Value = TypeVar("_Value")
-
-_FIRST_REQUEST_SECONDS = 30
 
 
 async def end_with(socket: web.WebSocketResponse, code: grpc.StatusCode, details: str) -> None:
@@ -30,27 +25,28 @@ async def end_with(socket: web.WebSocketResponse, code: grpc.StatusCode, details
 
 
 class SocketCall:
-    """A `Context` for a service's method, which runs in a thread while the socket is read here."""
+    """A `Context` for a service's method, which runs in a thread.
 
-    def __init__(self, socket: web.WebSocketResponse, peer: str) -> None:
-        self._socket, self._peer, self._loop = socket, peer, asyncio.get_running_loop()
-        self._requests: asyncio.Queue[bytes | None] = asyncio.Queue(1)
+    The socket is read only when the method wants a request, so frames can't pile up.
+    """
+
+    def __init__(
+        self, socket: web.WebSocketResponse, request: web.Request, is_stream: bool
+    ) -> None:
+        self._socket, self._is_stream = socket, is_stream
+        self._peer, self._loop = f"websocket:{request.remote}", asyncio.get_running_loop()
         self._over: concurrent.futures.Future[None] = concurrent.futures.Future()
+        self._readers: list[asyncio.Task[Any]] = []
         self._code, self._details = grpc.StatusCode.OK, ""
 
-    async def run(
-        self,
-        shape: MethodDescriptor,
-        method: Callable[[Any, Context], Any],
-        threads: concurrent.futures.Executor,
-    ) -> None:
-        reading = asyncio.create_task(self._read(shape.client_streaming))
+    async def run(self, handler: Handler, threads: concurrent.futures.Executor) -> None:
         try:
-            await self._loop.run_in_executor(threads, self._answer, shape, method)
+            await self._loop.run_in_executor(threads, self._answer, handler)
         finally:
             self._end()
-            reading.cancel()
-        await asyncio.wait([reading])
+            for reader in self._readers:
+                reader.cancel()
+        await asyncio.gather(*self._readers, return_exceptions=True)
         await end_with(self._socket, self._code, self._details)
 
     def peer(self) -> str:
@@ -71,52 +67,45 @@ class SocketCall:
     def set_details(self, details: str) -> None:
         self._details = details
 
-    async def _read(self, is_stream: bool) -> None:
-        """Pass requests on, and go on reading after the last, to see the client leave."""
-        expecting = True
+    async def _receive(self) -> bytes | None:
+        self._readers = [asyncio.create_task(self._socket.receive())]
+        message = await self._readers[0]
+        if message.type not in (WSMsgType.BINARY, WSMsgType.TEXT):
+            self._end()
+            raise grpc.RpcError
+        request: bytes | None = message.data if message.type == WSMsgType.BINARY else None
+        is_last = request is None or not self._is_stream
+        self._readers = [asyncio.create_task(self._await_leaving())] if is_last else []
+        return request
+
+    async def _await_leaving(self) -> None:
         try:
-            async for message in self._socket:
-                if message.type not in (WSMsgType.BINARY, WSMsgType.TEXT):
-                    break
-                if expecting:
-                    request = message.data if message.type == WSMsgType.BINARY else None
-                    expecting = is_stream and request is not None
-                    await self._requests.put(request)
+            async for _ in self._socket:
+                pass
         finally:
             self._end()
 
     def _end(self) -> None:
-        if not self._over.done():
+        with suppress(concurrent.futures.InvalidStateError):
             self._over.set_result(None)
 
-    def _answer(self, shape: MethodDescriptor, method: Callable[[Any, Context], Any]) -> None:
-        requests: Iterator[bytes] = iter(lambda: self._await(self._requests.get()), None)
-        try:
-            if shape.client_streaming:
-                answer = method(requests, self)
-            elif (request := self._await(self._requests.get(), _FIRST_REQUEST_SECONDS)) is not None:
-                answer = method(request, self)
-            else:
-                self._code = grpc.StatusCode.INVALID_ARGUMENT
-                self._details = "Send the request as a binary message."
-                return
-            if shape.server_streaming:
-                with closing(answer):
-                    for response in answer:
-                        self._await(self._socket.send_bytes(response))
-            elif self._code == grpc.StatusCode.OK:
-                self._await(self._socket.send_bytes(answer))
-        except (grpc.RpcError, ConnectionError):
-            self._code = grpc.StatusCode.CANCELLED
+    def _answer(self, handler: Handler) -> None:
+        requests = iter(lambda: self._await(self._receive()), None)
+        with (
+            suppress(grpc.RpcError, ConnectionError),
+            closing(handler(Call(self, requests))) as answer,
+        ):
+            for response in answer:
+                self._await(self._socket.send_bytes(response))
 
-    def _await(self, step: Coroutine[Any, Any, _Value], seconds: float | None = None) -> _Value:
+    def _await(self, step: Coroutine[Any, Any, _Value]) -> _Value:
         """From a thread, wait for `step`. Raises as gRPC does if the call ends first."""
         if self._over.done():
             step.close()
             raise grpc.RpcError
         future = asyncio.run_coroutine_threadsafe(step, self._loop)
         either: list[concurrent.futures.Future[Any]] = [future, self._over]
-        concurrent.futures.wait(either, seconds, concurrent.futures.FIRST_COMPLETED)
+        concurrent.futures.wait(either, return_when=concurrent.futures.FIRST_COMPLETED)
         if future.cancel():
             raise grpc.RpcError
         return future.result()

@@ -1,12 +1,10 @@
 """Listens on the web port, in a thread of its own, and lets in what may come in."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import socket
 import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -19,12 +17,12 @@ from aiohttp import typedefs, web
 from aiohttp.http import HttpProcessingError
 from google.protobuf.descriptor import ServiceDescriptor
 
+from pvpp._transport.connection import SERVICE
 from pvpp.closing import Closing
-from pvpp.connection import SERVICE
 from pvpp.frame import MAX_FRAME_BYTES
 from pvpp.v1 import viewer_pb2
 from pvpp_runtime.server.address import Address
-from pvpp_runtime.server.calls import Methods
+from pvpp_runtime.server.calls import Handler
 from pvpp_runtime.server.security import NEEDS_TOKEN, Security
 from pvpp_runtime.server.web.call import SocketCall, end_with
 from pvpp_runtime.server.web.origins import Origins
@@ -54,13 +52,13 @@ class WebListener(Closing):
         security: Security,
         allowed_origins: Sequence[str],
         apps: Path | None,
-        most_calls: int,
+        max_calls: int,
         on_refusal: Callable[[], None],
     ) -> None:
-        self._security, self._on_refusal, self._room = security, on_refusal, most_calls
-        tls = security.tls_context()
+        self._security, self._on_refusal, self._room = security, on_refusal, max_calls
+        self._address, tls = address, security.tls_context()
         self._origins = Origins(allowed_origins, tls=bool(tls), loopback=address.is_loopback)
-        self._services: dict[str, tuple[ServiceDescriptor, Methods]] = {}
+        self._services: dict[str, tuple[ServiceDescriptor, Mapping[str, Handler]]] = {}
         self._warn = lru_cache(maxsize=64)(_log.warning)  # A page that is refused tries again.
         try:
             listening = socket.create_server(  # As with gRPC, [::] includes IPv4.
@@ -80,14 +78,14 @@ class WebListener(Closing):
         self._runner = web.AppRunner(
             application, logger=_log, access_log=None, shutdown_timeout=_GRACE_SECONDS
         )
-        self._threads = ThreadPoolExecutor(most_calls, "pvpp-web-call")
+        self._threads = ThreadPoolExecutor(max_calls, "pvpp-web-call")
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="pvpp-web", daemon=True)
         self._thread.start()
         self._run(self._runner.setup())
         self._run(web.SockSite(self._runner, listening, ssl_context=tls).start())
 
-    def serve(self, pressure: Methods, viewer: Methods) -> None:
+    def serve(self, pressure: Mapping[str, Handler], viewer: Mapping[str, Handler]) -> None:
         pairs = (SERVICE, pressure), (_VIEWER, viewer)
         self._services = {service.full_name: (service, methods) for service, methods in pairs}
 
@@ -120,7 +118,8 @@ class WebListener(Closing):
         offers = [offer.strip() for offer in request.headers.get(_OFFERS, _PROTOCOL).split(",")]
         if _PROTOCOL not in offers:  # aiohttp would log them all, the token too.
             raise web.HTTPBadRequest(text=f"Offer the protocol {_PROTOCOL}.")
-        admitted = self._security.admits(_authorization(request, offers))
+        authorization = _authorization(request, offers)
+        admitted = self._security.admits(authorization)
         # A page can't read the status of a handshake, so even a refusal opens the socket.
         connection = web.WebSocketResponse(
             timeout=1,
@@ -144,8 +143,8 @@ class WebListener(Closing):
         else:
             self._room -= 1
             try:
-                call = SocketCall(connection, f"websocket:{request.remote}")
-                await call.run(service.methods_by_name[name], methods[name], self._threads)
+                is_stream = service.methods_by_name[name].client_streaming
+                await SocketCall(connection, request, is_stream).run(methods[name], self._threads)
             finally:
                 self._room += 1
         return connection

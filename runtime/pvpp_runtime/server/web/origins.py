@@ -1,7 +1,5 @@
 """Keeps other sites' pages out. A browser lets any page open a socket to any address."""
 
-from __future__ import annotations
-
 import ipaddress
 import socket
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The files of the web port. They hold no data of the server's, so they need no token."""
 
-from __future__ import annotations
-
 import asyncio
 import html
 import os
@@ -13,7 +11,7 @@ from aiohttp import web
 
 from pvpp_runtime.parts import hand_model
 from pvpp_runtime.surface.board import board_page
-from pvpp_runtime.terminal import printable
+from pvpp_runtime.text import printable
 
 _STATIC = Path(__file__).with_name("static")
 _NO_FRAMING = "frame-ancestors 'none'"

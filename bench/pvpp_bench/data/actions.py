@@ -1,0 +1,47 @@
+"""Contact labels, and how the name of an action gives one."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pvpp import Finger
+from pvpp.results import FINGERS
+
+Label = NDArray[np.float32]
+"""The five fingers and high force, in the order of `pvpp.Contact`: 1, 0 or UNKNOWN."""
+
+UNKNOWN = -1.0
+
+PRESSING: dict[str, tuple[Finger, ...]] = {
+    **{finger: (finger,) for finger in FINGERS},
+    "index-and-thumb": ("thumb", "index"),
+    "index-and-middle": ("index", "middle"),
+    "fingers": FINGERS,
+    "grasp_all-fingers": FINGERS,
+    "grasp_index": ("thumb", "index"),
+}
+"""The fingers that press, by how an action's name starts."""
+
+LOW_FORCE_N, HIGH_FORCE_N = 3.6, 19.6
+"""How hard the paper's participants pressed, on average, when told "low" and "high"."""
+
+
+def label(fingers: Collection[Finger], high_force: float) -> Label:
+    return np.array([*(finger in fingers for finger in FINGERS), high_force], np.float32)
+
+
+def shows_touch(contact: Label) -> bool:
+    return bool(contact[: len(FINGERS)].max() > 0)
+
+
+def label_of_action(action: str) -> Label | None:
+    """Return what a prompt such as `index_press_high` says, or None if it names no finger."""
+    name = action.casefold().replace(" ", "_")
+    words = set(re.findall("[a-z]+", name))
+    force = 0 if "low" in words else 1 if "high" in words else UNKNOWN
+    if "no-contact" in name:
+        return label((), force)
+    start = max((start for start in PRESSING if name.startswith(start)), key=len, default=None)
+    return label(PRESSING[start], UNKNOWN if "onebyone" in words else force) if start else None

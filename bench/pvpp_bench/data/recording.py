@@ -1,0 +1,96 @@
+"""Finds recordings in a folder, and reads their frames."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pvpp import Frame, InvalidFrameError
+from pvpp_bench.data import files
+from pvpp_bench.data.actions import PRESSING, Label, label_of_action
+from pvpp_bench.data.files import DatasetError, Meta, Truth
+from pvpp_bench.data.force import read_force_kpa
+from pvpp_runtime.steps.decode import decode
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One camera's view of one action. It holds nothing large, as a data set has thousands."""
+
+    folder: Path
+    camera: str
+    is_weak: bool
+
+    @property
+    def is_simulated(self) -> bool:
+        return (self.folder / files.TRUTH_NAME).exists()
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes if the recording is moved, added to, or made again."""
+        return repr((self, (self.folder / files.META_NAME).stat().st_mtime_ns))
+
+    def meta(self) -> Meta:
+        return files.META.read(self.folder / files.META_NAME)
+
+    def truth(self) -> Truth | None:
+        return files.TRUTH.read(self.folder / files.TRUTH_NAME) if self.is_simulated else None
+
+    def prompted_label(self) -> Label | None:
+        """Return the label in the folder's name. Only a simulated sensor's truth can do without."""
+        label = label_of_action(self.folder.name)
+        if label is None and (self.is_weak or not self.is_simulated):
+            raise DatasetError(
+                f"The name of {self.folder} gives no label. It must hold no-contact, or start "
+                f"with one of: {', '.join(PRESSING)}."
+            )
+        return label
+
+    def frames(self, every: int = 1) -> Iterator[Frame]:
+        meta = self.meta()
+        for number in range(0, meta.num_frames, every):
+            path = files.picture_path(self.folder, self.camera, number)
+            time_ns = round((meta.timesteps[number] - meta.timesteps[0]) * 1e9)
+            try:
+                yield Frame(decode(Frame.open(path)), time_ns)
+            except InvalidFrameError as error:
+                raise DatasetError(f"{path}: {error}") from error
+
+    def pressure_kpa(self, number: int) -> NDArray[np.float32]:
+        pickled, png = (files.force_path(self.folder, number, end) for end in (".pkl", ".png"))
+        return read_force_kpa(png if png.exists() else pickled)
+
+
+def holds_recordings(folder: Path) -> bool:
+    return next(_recording_folders(folder), None) is not None
+
+
+def find_recordings(folder: Path) -> list[Recording]:
+    """Return the recordings at any depth under `folder`. Raises `DatasetError` if there's none."""
+    recordings = []
+    for found in _recording_folders(folder):
+        meta = files.META.read(found / files.META_NAME)
+        recordings += [Recording(found, camera, meta.is_weak) for camera in meta.camera_ids]
+    if not recordings:
+        problem = "holds no recording" if folder.is_dir() else "isn't a folder"
+        raise DatasetError(
+            f"{folder} {problem}. Labelled footage is a folder from `pvpp-train record` or "
+            "`pvpp-train simulate`, or one in ContactLabelDB's layout."
+        )
+    return recordings
+
+
+def _recording_folders(root: Path) -> Iterator[Path]:
+    visited = set()
+    for parent, children, names in os.walk(root, followlinks=True):
+        folder = Path(parent).resolve()
+        is_recording = files.META_NAME in names and any(c.startswith("camera_") for c in children)
+        seen = folder in visited
+        visited.add(folder)
+        shown = (name for name in children if not name.startswith((".", "__MACOSX")))
+        children[:] = [] if is_recording or seen else sorted(shown)
+        if is_recording and not seen and "calibration" not in folder.name.casefold():
+            yield folder

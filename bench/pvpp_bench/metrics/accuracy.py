@@ -1,0 +1,75 @@
+"""The paper's metrics, against true labels."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from pvpp_bench.data import LabelledCrop, Recording
+from pvpp_bench.data.actions import shows_touch
+from pvpp_bench.data.labelled import labeller
+from pvpp_bench.metrics.scores import Scores, Tally
+from pvpp_runtime.backends import Runner
+from pvpp_runtime.steps.crop import CroppedFrame
+from pvpp_runtime.steps.network import run_network
+
+MLPERF_SHARE = 0.99
+"""Of the fp32 score, which MLPerf asks a lower precision to keep."""
+
+
+class Accuracy(Scores):
+    fp32: Scores
+    """The reference's, on the same crops."""
+    kept: dict[str, float]
+    """Each score over the reference's."""
+    by_skin_tone: dict[int, Scores]
+    simulated: bool
+    """Whether any of the labels come from the simulator."""
+    frames_skipped: int
+    """For want of a hand, or of the sensor's pose."""
+
+
+class AccuracyTally:
+    """Scores `network` and `fp32` on the labelled frames that pass through it."""
+
+    def __init__(self, network: Runner, fp32: Runner) -> None:
+        self._network, self._fp32 = network, fp32
+        self._ours, self._reference, self._skipped = Tally(), Tally(), 0
+        self._by_tone: defaultdict[int, Tally] = defaultdict(Tally)
+
+    def scorer(self, recording: Recording) -> Callable[[CroppedFrame], None]:
+        """Return a function to call with each frame of `recording`."""
+        truth, label = recording.truth(), labeller(recording)
+        tallies = [self._ours, self._by_tone[truth.skin_tone]] if truth else [self._ours]
+
+        def score(frame: CroppedFrame) -> None:
+            if labelled := label(frame):
+                _score(self._network, labelled, tallies)
+                _score(self._fp32, labelled, [self._reference])
+            else:
+                self._skipped += 1
+
+        return score
+
+    def accuracy(self) -> Accuracy | None:
+        scores, best = self._ours.scores(), self._reference.scores()
+        if not scores.frames + self._skipped:
+            return None
+        return Accuracy(
+            **dict(scores),
+            fp32=best,
+            kept={
+                k: scores.ratios().get(k, 0) / value for k, value in best.ratios().items() if value
+            },
+            by_skin_tone={tone: tally.scores() for tone, tally in sorted(self._by_tone.items())},
+            simulated=bool(self._by_tone),
+            frames_skipped=self._skipped,
+        )
+
+
+def _score(network: Runner, frame: Sequence[LabelledCrop], tallies: Sequence[Tally]) -> None:
+    bins = [output.bins for output in run_network(network, [i.crop.pixels for i in frame])]
+    maps = [item.pressure_kpa for item in frame if item.pressure_kpa is not None]
+    for tally in tallies:
+        if maps:
+            tally.add(maps, bins)
+        else:
+            tally.add_weak(any(shows_touch(item.label) for item in frame), bins)

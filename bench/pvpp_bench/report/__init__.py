@@ -1,0 +1,1 @@
+"""The report: what it holds, its verdict, and how it is shown."""

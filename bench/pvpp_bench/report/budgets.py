@@ -1,0 +1,97 @@
+"""Holds a report to the limits that a user set, and to an earlier report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from pvpp import PvppError
+from pvpp_bench.metrics.agreement import METRIC_NAMES
+from pvpp_bench.report.model import Report, ServerCosts
+from pvpp_bench.speed.latency import Percentiles
+from pvpp_runtime.bundle.manifest import Agreement, Floor
+from pvpp_runtime.storage.json_files import JsonFormat
+
+DEFAULT_TOLERANCE = 0.1
+
+_AGREEMENT_TOLERANCE = 0.005
+_MAX_REPORT_BYTES = 2**22
+
+
+@dataclass(frozen=True)
+class Budgets:
+    """Each is named after its option."""
+
+    max_p50_ms: float | None = None
+    max_p99_ms: float | None = None
+    min_fps: float | None = None
+    max_memory_mb: float | None = None
+    max_start_seconds: float | None = None
+    max_watts: float | None = None
+    min_kept: float | None = None
+
+    def missed(self, report: Report) -> Iterator[str]:
+        """Describe each that is missed. What wasn't measured can't be within its budget."""
+        served, server, accuracy = report.latency_ms["grpc"], report.server, report.accuracy
+        measured = {
+            "max_p50_ms": served.p50,
+            "max_p99_ms": served.p99,
+            "min_fps": report.throughput[0].frames_per_second,
+            "max_memory_mb": server.peak_memory_mb if server else None,
+            "max_start_seconds": server.first_result_seconds if server else None,
+            "max_watts": report.power.watts if report.power else None,
+            "min_kept": min(accuracy.kept.values(), default=None) if accuracy else None,
+        }
+        for name, limit in vars(self).items():
+            if limit is None:
+                continue
+            option, value = f"--{name.replace('_', '-')} {limit:g}", measured[name]
+            if value is None:
+                yield f"{option} can't be checked: this run has no such measurement."
+            elif not (value <= limit if name.startswith("max") else value >= limit):
+                yield f"{option} is missed, at {value:.4g}."
+
+
+class Baseline(BaseModel):
+    """The part of an earlier report that a run is compared with."""
+
+    data: list[str]
+    timed_frame_size: tuple[int, int]
+    remote: bool
+    agreement: Agreement
+    latency_ms: dict[str, Percentiles]
+    server: ServerCosts | None
+
+    @classmethod
+    def open(cls, path: Path) -> Baseline:
+        remedy = "Give --baseline a whole report from `pvpp-bench --json`."
+        return JsonFormat(cls, "report", PvppError, remedy, _MAX_REPORT_BYTES).read(path)
+
+    def regressions(self, report: Report, tolerance: float) -> Iterator[str]:
+        """Describe what is worse. A time counts only if its confidence interval is clear too."""
+        for name in ("data", "timed_frame_size", "remote"):
+            if (then := getattr(self, name)) != (now := getattr(report, name)):
+                yield f"The baseline can't be compared with: its {name} is {then}, not {now}."
+                return
+        if self.agreement.frames != report.agreement.frames:
+            yield "The baseline judged other frames. Give --quick to both runs, or to neither."
+            return
+        for metric in Floor.model_fields:
+            before, after = (getattr(each.agreement, metric) or 0 for each in (self, report))
+            if after < before - _AGREEMENT_TOLERANCE:
+                name = METRIC_NAMES[metric]
+                yield f"{name} fell from the baseline's {before:.4f} to {after:.4f}."
+        for stage in ("network", "pipeline", "grpc"):
+            old, new = self.latency_ms.get(stage), report.latency_ms.get(stage)
+            if old and new and _median_bounds(new)[0] > (1 + tolerance) * _median_bounds(old)[1]:
+                yield f"{stage}'s p50 rose from the baseline's {old.p50:.2f} to {new.p50:.2f} ms."
+        had, has = (each.server.peak_memory_mb if each.server else None for each in (self, report))
+        if had and has and has > (1 + tolerance) * had:
+            yield f"The server's memory rose from the baseline's {had:.0f} to {has:.0f} MB."
+
+
+def _median_bounds(times: Percentiles) -> tuple[float, float]:
+    return times.intervals.get("p50", (times.p50, times.p50))

@@ -1,0 +1,49 @@
+"""Says what fails in a report, and what else its reader should know."""
+
+import itertools
+from collections.abc import Iterator
+
+from pvpp_bench.metrics import agreement
+from pvpp_bench.metrics.accuracy import MLPERF_SHARE
+from pvpp_bench.report.model import Report
+from pvpp_bench.subject import Subject
+from pvpp_runtime.sources.guided import WHAT_TO_RECORD
+
+
+def with_verdict(report: Report, subject: Subject, every_precision: bool) -> Report:
+    """With `every_precision`, one that isn't running fails the bundle too; else it is a note."""
+    failures, notes = [], [*report.notes, *_notes(report, subject)]
+    measured = report.agreement
+    where = "the footage" if report.data else "no footage (give some with --data)"
+    if not subject.reference:
+        failures.append("Nothing was judged. Give --reference the bundle that the server runs.")
+    elif lacking := agreement.too_little_contact(
+        measured.frames_with_contact, measured.frames, where
+    ):
+        failures.append(f"{lacking} {WHAT_TO_RECORD}")
+    else:
+        for precision, each in report.agreement_by_precision.items():
+            faults = [
+                f"In {precision}, {text}." for text in agreement.shortfalls(each, report.floor)
+            ]
+            (failures if every_precision or precision == report.precision else notes).extend(faults)
+    unusable = [f"{name} can't run here. {why}" for name, why in subject.unusable.items()]
+    (failures if every_precision else notes).extend(unusable)
+    return report.model_copy(update={"failures": failures, "notes": notes})
+
+
+def _notes(report: Report, subject: Subject) -> Iterator[str]:
+    if subject.reference and subject.reference.network is subject.networks[report.precision]:
+        yield "fp32 is the reference, so its agreement is with itself."
+    if subject.backend and len(subject.networks) > 1:
+        rivals = {*subject.backend.fast_precisions, report.precision, "fp32"}
+        compared = [precision for precision in subject.networks if precision in rivals]
+        for lower, higher in itertools.combinations(compared, 2):
+            if report.network_ms(lower).p50 > report.network_ms(higher).p50:
+                yield f"{lower} is slower than {higher} on this device."
+    if report.accuracy and (kept := min(report.accuracy.kept.values(), default=1)) < MLPERF_SHARE:
+        yield f"It keeps {kept:.1%} of a reference score. MLPerf asks for {MLPERF_SHARE:.0%}."
+    if report.forecast and report.forecast.notice:
+        yield report.forecast.notice
+    if report.power and report.power.throttled_by:
+        yield f"The clocks were held down by: {', '.join(report.power.throttled_by)}."

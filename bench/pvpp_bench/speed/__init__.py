@@ -1,0 +1,1 @@
+"""How fast it is: latency, load and power."""

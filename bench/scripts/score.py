@@ -1,0 +1,30 @@
+"""Scores a bundle against simulated scenes.
+
+python bench/scripts/score.py touches|parts BUNDLE SCENES
+"""
+
+from pathlib import Path
+
+from pvpp.parts import PARTS, TIPS
+from pvpp_bench.data import find_recordings
+from pvpp_bench.metrics.parts import part_f1
+from pvpp_bench.metrics.touches import score_touches
+from pvpp_runtime import load
+from pvpp_runtime.commands.program import Program
+
+
+def touches(bundle: Path, scenes: Path) -> None:
+    """Score touch events, on scenes at 30 FPS."""
+    with load(bundle, precision="int8") as estimator:
+        print(score_touches(estimator, find_recordings(scenes)))
+
+
+def parts(bundle: Path, scenes: Path) -> None:
+    """Score contact on the hand, given the true pressure maps."""
+    with load(bundle) as estimator:
+        tips, every = part_f1(estimator.models.hands, find_recordings(scenes), TIPS, PARTS)
+    print(f"F1 is {tips:.3f} with the fingertips known, and {every:.3f} with all 16 parts.")
+
+
+if __name__ == "__main__":
+    Program(touches, parts)()

@@ -1,0 +1,1 @@
+"""The networks in torch, and the files that their weights come from."""

@@ -1,0 +1,49 @@
+"""What a person sees of long work on standard error."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator, Sized
+from typing import TypeVar
+
+from rich import progress
+from rich.console import Console
+
+from pvpp_runtime.sources.guided import Prompt
+from pvpp_runtime.text import printable
+
+_Item = TypeVar("_Item")
+
+_LOG_EVERY_SECONDS = 15
+
+console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def track(items: Iterable[_Item], label: str, total: int | None = None) -> Iterator[_Item]:
+    """Yield `items`, with a progress bar at a terminal, and elsewhere a line now and then."""
+    label, total = printable(label), len(items) if isinstance(items, Sized) else total
+    if not console.is_terminal:
+        yield from _track_in_lines(items, label, total)
+        return
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=console, redirect_stdout=False) as bar:
+        yield from bar.track(items, total, description=label)
+
+
+def _track_in_lines(items: Iterable[_Item], label: str, total: int | None) -> Iterator[_Item]:
+    console.print(label)
+    logged_at = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - logged_at > _LOG_EVERY_SECONDS:
+            console.print(f"{label}: {done}/{total or '?'}")
+            logged_at = time.monotonic()
+        yield item
+
+
+def announce(prompt: Prompt) -> None:
+    length = f" ({prompt.seconds:g} s)" if math.isfinite(prompt.seconds) else ""
+    console.print(f"> {prompt.text}{length}", style="bold")

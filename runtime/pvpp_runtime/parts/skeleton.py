@@ -1,0 +1,16 @@
+"""MediaPipe's 21 landmarks of a hand."""
+
+import numpy as np
+
+from pvpp.results import Points
+
+WRIST = 0
+KNUCKLES = [5, 9, 13, 17]
+FINGERTIPS = [4, 8, 12, 16, 20]
+
+
+def palm_size(landmarks: Points) -> float:
+    """Return about the distance from wrist to knuckles, even if the hand points at the camera."""
+    knuckles = landmarks[KNUCKLES]
+    length = np.linalg.norm(knuckles - landmarks[WRIST], axis=1).max()
+    return float(max(length, 1.5 * np.linalg.norm(knuckles[0] - knuckles[-1])))

@@ -1,0 +1,1 @@
+"""Reads and writes files safely: whole or not at all, and within limits."""
