@@ -90,6 +90,8 @@ class LocalEstimator(Estimator):
             forecaster_notice=forecaster.notice if forecaster else "",
         )
         _log.info("Running %s", describe(self._info))
+        if self._info.forecaster_notice:
+            _log.info("%s", self._info.forecaster_notice)
 
     def info(self) -> Info:
         return with_surface(self._info, self.surface)

@@ -5,6 +5,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 
+import cv2
 import pytest
 
 import pvpp
@@ -13,6 +14,7 @@ from pvpp._transport import wire
 from pvpp._transport.requests import frame_request
 from pvpp.options import Request, ResultOptions
 from pvpp.v1 import pressure_pb2 as pb
+from pvpp_runtime.sources import open_source
 from tests.support import scenes
 from tests.support.live import events, socket_call
 
@@ -104,3 +106,23 @@ def test_a_stream_brings_its_own_surface_or_declines_the_estimators(either, tmp_
     for damaged in (b"", b"{}", tmp_path / "absent.json"):
         with pytest.raises(pvpp.SurfaceError, match="surface file"):
             list(either.stream(frames, surface=damaged))
+
+
+def test_the_surface_of_a_servers_camera_is_not_that_of_clients_frames(server, client, demo, held):
+    server.start(demo, open_source(held))
+    (touch,) = list(client.stream(scenes.frames(scenes.holding())))[-2].touches
+    assert touch.x_mm is None
+    assert client.estimate(Frame.rgb(scenes.holding()[0][:, 120:840])).hands
+    assert client.info().surface_width_mm == next(client.subscribe()).surface_width_mm == 600
+
+
+@pytest.mark.parametrize("scale", [0.6, 2])
+def test_a_change_of_frame_size_in_mid_press_is_still_one_touch(demo, scale):
+    pictures = scenes.holding()
+    resized = [cv2.resize(pixels, None, fx=scale, fy=scale) for pixels in pictures[5:]]
+    results = list(demo.stream(scenes.frames(pictures[:5] + resized), forecast=True))
+    assert events(results) == [("index", "down"), ("index", "up")]
+    before, after = results[4], results[5]
+    assert after.touches[0].x == pytest.approx(scale * before.touches[0].x, rel=0.01)
+    assert after.touches[0].x_mm == pytest.approx(before.touches[0].x_mm, abs=2)
+    assert abs(after.hands[0].forecast.landmarks[0] - after.hands[0].landmarks).max() < 5 * scale

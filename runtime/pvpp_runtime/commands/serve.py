@@ -4,6 +4,7 @@ import logging
 import signal
 import threading
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,7 +19,7 @@ from pvpp_runtime.commands.camera import with_camera_options
 from pvpp_runtime.commands.logs import start_log
 from pvpp_runtime.commands.program import Program
 from pvpp_runtime.server import Limits, Security, Server
-from pvpp_runtime.server.tuio import Version
+from pvpp_runtime.server.tuio import DEFAULT_VERSION, Version
 from pvpp_runtime.sources import CameraSettings, open_source
 from pvpp_runtime.sources.calibration import as_calibrated
 from pvpp_runtime.surface import Surface
@@ -59,7 +60,7 @@ def serve(
     ] = None,
     tuio_version: Annotated[
         Version, Option(metavar="1.1|2.0|both", help="The version of TUIO that --tuio sends.")
-    ] = "both",
+    ] = DEFAULT_VERSION,
     backend: options.BackendOption = "auto",
     precision: options.PrecisionOption = "auto",
     tls_cert: Annotated[
@@ -67,6 +68,10 @@ def serve(
     ] = None,
     tls_key: Annotated[Path | None, Option(metavar="FILE", help="Its PEM key.")] = None,
     token_file: options.TokenFileOption = None,
+    admin_token_file: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Holds a second token, which may also replace the surface."),
+    ] = None,
     insecure: Annotated[
         bool, Option("--insecure", help="Listen beyond loopback without TLS and a token.")
     ] = False,
@@ -84,6 +89,9 @@ def serve(
         int, Option(min=1, help="The most single frames that may wait.")
     ] = Limits.queue,
     max_subscribers: Annotated[int, Option(min=1, help="The most at once.")] = Limits.subscribers,
+    max_frames_mib: Annotated[
+        int, Option(min=1, help="The most memory that clients' frames may take.")
+    ] = Limits.frames_mib,
     *,
     settings: CameraSettings,
 ) -> None:
@@ -104,19 +112,23 @@ def serve(
         raise typer.BadParameter("it sends the touches of a --source.", param_hint="--tuio")
     if not web and (allow_origin or apps):
         raise typer.BadParameter("--allow-origin and --apps need --web.")
-    for secret in filter(None, (token_file, tls_key)):
+    for secret in filter(None, (token_file, admin_token_file, tls_key)):
         if apps and secret.resolve().is_relative_to(apps.resolve()):
             raise typer.BadParameter(f"it would publish {secret}. Move that.", param_hint="--apps")
     calibrated = Surface.open(surface) if surface else None
     camera = None if source is None else open_source(source, settings)
     if camera and calibrated:
         camera = as_calibrated(camera, calibrated)
-    security = Security(tls_cert, tls_key, options.read_token(token_file), insecure)
+    admin_token = options.read_token(admin_token_file) if admin_token_file else None
+    security = Security(tls_cert, tls_key, options.read_token(token_file), insecure, admin_token)
     stop = threading.Event()
     with ExitStack() as stack:
         server = stack.enter_context(
-            Server(listen, security, Limits(max_streams, max_queue, max_subscribers))
+            Server(
+                listen, security, Limits(max_streams, max_queue, max_subscribers, max_frames_mib)
+            )
         )
+        threading.excepthook = partial(_on_thread_death, server)
         if metrics:
             _log.info("Metrics at http://%s/metrics", server.serve_metrics(_on_loopback(metrics)))
         if health:
@@ -147,6 +159,11 @@ def serve(
             if server.failure:
                 raise server.failure
     _log.info("Stopped")
+
+
+def _on_thread_death(server: Server, death: threading.ExceptHookArgs) -> None:
+    """What depends on that thread would hang, with health at SERVING."""
+    server.fail(death.exc_value or death.exc_type())
 
 
 def _on_loopback(listen: str) -> str:

@@ -1,10 +1,11 @@
 """What every call has in common, whether it came by gRPC or by WebSocket."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -18,6 +19,9 @@ _log = logging.getLogger(__name__)
 
 _Message = TypeVar("_Message", bound=Message)
 
+IDLE_SECONDS = 5.0
+"""A call whose client has sent nothing for so long is ended, if another needs its place."""
+
 _LASTING = ("EstimateStream", "Subscribe", "Watch")
 _MAX_DETAILS = 500  # Past 8 KiB of headers, a client reports that instead of the status.
 
@@ -29,6 +33,8 @@ class Context(Protocol):
 
     def is_active(self) -> bool: ...
 
+    def cancel(self) -> object: ...
+
     def add_callback(self, callback: Callable[[], None], /) -> object: ...
 
     def send_initial_metadata(self, metadata: tuple[tuple[str, str], ...], /) -> None: ...
@@ -39,8 +45,18 @@ class Context(Protocol):
 
 
 class Call:
-    def __init__(self, context: Context, requests: Iterator[bytes]) -> None:
-        self.context, self.requests = context, requests
+    """A call's requests, and how long its client has kept it waiting."""
+
+    def __init__(self, context: Context, requests: Iterator[Any]) -> None:
+        self.context, self._requests = context, requests
+        self.idle_at = math.inf
+        """From this time on the monotonic clock, it gives way to other calls."""
+        self.was_served = False
+
+    def receive(self, idle_seconds: float = IDLE_SECONDS) -> Any:
+        """Return the next request, or None after the last."""
+        self.idle_at = time.monotonic() + idle_seconds
+        return next(self._requests, None)
 
 
 Methods = Mapping[str, Callable[[Call], bytes | Iterator[bytes]]]

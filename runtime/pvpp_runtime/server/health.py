@@ -1,7 +1,5 @@
 """The standard health service. It needs no token, so it gets little room."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +10,7 @@ from grpc_health.v1.health_pb2 import HealthCheckResponse
 from pvpp import LimitExceededError
 from pvpp._transport.connection import SERVICE
 from pvpp_runtime.server.admission import CapacityLimit
+from pvpp_runtime.server.calls import Call
 
 LIVENESS = "liveness"
 """A name that stays SERVING while an engine is built, or the camera is away."""
@@ -25,9 +24,13 @@ class Health(health.HealthServicer):  # type: ignore[misc]
     def __init__(self) -> None:
         # By default, Watch can deadlock gRPC when one watcher leaves as another is told.
         super().__init__(experimental_non_blocking=False)
-        self._watchers = CapacityLimit(MAX_WATCHERS, "health watchers")
+        self._watchers = CapacityLimit(MAX_WATCHERS, f"It has {MAX_WATCHERS} health watchers.")
         self.set(LIVENESS, HealthCheckResponse.SERVING)
         self.set_serving(False)
+
+    def enter_graceful_shutdown(self) -> None:
+        self.serving = False
+        super().enter_graceful_shutdown()
 
     def set_serving(self, serving: bool) -> None:
         self.serving = serving
@@ -40,7 +43,7 @@ class Health(health.HealthServicer):  # type: ignore[misc]
         if request.service not in (*_READINESS, LIVENESS):
             request.service = "unknown"  # The library keeps each name for ever.
         try:
-            with self._watchers.take():
+            with self._watchers.take(Call(context, iter(()))):
                 yield from super().Watch(request, context)
         except LimitExceededError as error:
             context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, str(error))

@@ -20,6 +20,7 @@ from pvpp import Info, Result, StageTimes
 from pvpp_runtime.server.address import Address
 
 _SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.2, 0.5, 1, 2)
+_REQUEST_SECONDS = 5  # A connection that sends nothing would keep its thread for ever.
 
 
 class Metrics:
@@ -59,6 +60,7 @@ class Metrics:
             allow_reuse_address = os.name == "posix"  # On Windows it would share the port.
 
         handler = MetricsHandler.factory(self.registry)
+        handler.timeout = _REQUEST_SECONDS  # type: ignore[attr-defined]
         try:
             http = Listener((address.host, address.port), handler)
         except OSError as error:

@@ -1,17 +1,12 @@
 """TLS and the token. Frames and touches show what people type."""
 
-from __future__ import annotations
-
 import hmac
 import logging
 import ssl
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import grpc
-from grpc_health.v1 import health
 
 from pvpp import PvppError
 from pvpp._transport.security import bearer, read_pem
@@ -24,6 +19,10 @@ NEEDS_TOKEN = (
     "The server needs its token. Give it as token=, with --token-file, in PVPP_TOKEN, or in the "
     "header `authorization: Bearer TOKEN`."
 )
+NEEDS_ADMIN_TOKEN = (
+    "Replacing the surface takes the server's admin token (pvpp-serve --admin-token-file). Open "
+    "the viewer with that one, or download the surface file instead."
+)
 
 
 @dataclass(frozen=True)
@@ -33,17 +32,21 @@ class Security:
     token: str | None = field(default=None, repr=False)
     insecure: bool = False
     """Whether the server may listen beyond loopback without both TLS and a token."""
+    admin_token: str | None = field(default=None, repr=False)
+    """Does all that `token` does, and may replace the surface too."""
 
     def __post_init__(self) -> None:
         if bool(self.certificate) != bool(self.key):
             raise PvppError("TLS needs both --tls-cert and --tls-key.")
-        if self.token is not None and len(self.token.strip()) < MIN_TOKEN_LENGTH:
-            raise PvppError(
-                f"A token needs {MIN_TOKEN_LENGTH} characters or more. "
-                "Make one with `openssl rand -hex 24`."
-            )
-        if self.token is not None:
-            bearer(self.token)
+        for token in (self.token, self.admin_token):
+            if token is not None and len(token.strip()) < MIN_TOKEN_LENGTH:
+                raise PvppError(
+                    f"A token needs {MIN_TOKEN_LENGTH} characters or more. "
+                    "Make one with `openssl rand -hex 24`."
+                )
+        headers = [bearer(token) for token in (self.token, self.admin_token) if token]
+        if len(set(headers)) < len(headers):
+            raise PvppError("The admin token must differ from the token that clients have.")
 
     @property
     def is_complete(self) -> bool:
@@ -63,8 +66,13 @@ class Security:
 
     def admits(self, authorization: str) -> bool:
         """Say whether a call with this header may go ahead."""
-        given = authorization.encode(errors="replace")
-        return self.token is None or hmac.compare_digest(given, bearer(self.token).encode())
+        tokens = self.token, self.admin_token
+        return self.token is None or any(_matches(authorization, token) for token in tokens)
+
+    def is_admin(self, authorization: str, address: Address) -> bool:
+        """A server that asks for no token at all, on loopback, has only its owner for a client."""
+        is_open = address.is_loopback and not (self.token or self.admin_token)
+        return is_open or _matches(authorization, self.admin_token)
 
     def credentials(self) -> grpc.ServerCredentials | None:
         if not self.certificate or not self.key:
@@ -87,21 +95,6 @@ class Security:
         return context
 
 
-class TokenCheck(grpc.ServerInterceptor):
-    """Refuses a call without the token before its request is read. Health checks need none."""
-
-    def __init__(self, security: Security, on_refusal: Callable[[], None]) -> None:
-        self._security, self._on_refusal = security, on_refusal
-
-    def intercept_service(
-        self, continuation: Callable[[Any], Any], handler_call_details: grpc.HandlerCallDetails
-    ) -> Any:
-        given = str(dict(handler_call_details.invocation_metadata).get("authorization", ""))
-        is_health = handler_call_details.method.startswith(f"/{health.SERVICE_NAME}/")
-        if is_health or self._security.admits(given):
-            return continuation(handler_call_details)
-        return grpc.stream_stream_rpc_method_handler(self._refuse)
-
-    def _refuse(self, _: object, context: grpc.ServicerContext) -> None:
-        self._on_refusal()
-        context.abort(grpc.StatusCode.UNAUTHENTICATED, NEEDS_TOKEN)
+def _matches(authorization: str, token: str | None) -> bool:
+    given = authorization.encode(errors="replace")
+    return token is not None and hmac.compare_digest(given, bearer(token).encode())

@@ -21,18 +21,20 @@ from pvpp_runtime.server.address import Address
 from pvpp_runtime.server.admission import Limits
 from pvpp_runtime.server.calls import Call, CallLog, Handler
 from pvpp_runtime.server.health import Health
+from pvpp_runtime.server.interceptors import SilenceLimit, TokenCheck
 from pvpp_runtime.server.metrics import Metrics
-from pvpp_runtime.server.security import Security, TokenCheck
+from pvpp_runtime.server.security import Security
 from pvpp_runtime.server.service import PressureService
 from pvpp_runtime.server.session import CameraSession
-from pvpp_runtime.server.tuio import TuioSender, Version
+from pvpp_runtime.server.tuio import DEFAULT_VERSION, TuioSender, Version
 from pvpp_runtime.server.viewer import ViewerService
 from pvpp_runtime.sources import Source
 
 if TYPE_CHECKING:
     from pvpp_runtime.server.web import WebListener
 
-_SPARE_THREADS = 32  # So that health checks and refusals are answered when the service is full.
+_SPARE_THREADS = 96  # For health checks, refusals and silent calls, when the service is full.
+_HEALTH_THREADS = 48
 _GRACE_SECONDS = 0.7
 _OPTIONS = (
     # gRPC's default lets a second server share the port, and take some of the calls, in silence.
@@ -73,7 +75,7 @@ class Server(Closing):
         )
         self._server = grpc.server(
             self._closers.enter_context(ThreadPoolExecutor(count, "pvpp-call")),
-            interceptors=[TokenCheck(security, refusals.inc)],
+            interceptors=[TokenCheck(security, refusals.inc), SilenceLimit()],
             options=(*_OPTIONS, ("grpc.max_receive_message_length", MAX_FRAME_BYTES + 1024)),
             maximum_concurrent_rpcs=count,
         )
@@ -81,9 +83,14 @@ class Server(Closing):
 
     def serve_health(self, listen: str) -> str:
         """Also answer health checks alone, without TLS, which Kubernetes' probes lack."""
-        threads = self._closers.enter_context(ThreadPoolExecutor(_SPARE_THREADS, "pvpp-health"))
+        threads = self._closers.enter_context(ThreadPoolExecutor(_HEALTH_THREADS, "pvpp-health"))
         options = (*_OPTIONS, ("grpc.max_receive_message_length", 1024))
-        server = grpc.server(threads, options=options, maximum_concurrent_rpcs=_SPARE_THREADS)
+        server = grpc.server(
+            threads,
+            interceptors=[SilenceLimit()],
+            options=options,
+            maximum_concurrent_rpcs=_HEALTH_THREADS,
+        )
         bound = self._listen(server, Address.parse(listen), None)
         server.start()
         return bound
@@ -107,7 +114,7 @@ class Server(Closing):
         )
         return self._web.url
 
-    def send_tuio(self, target: str, version: Version = "both") -> None:
+    def send_tuio(self, target: str, version: Version = DEFAULT_VERSION) -> None:
         """Also send the camera's touches to `target`, "host:port", over UDP."""
         address = Address.parse(target, "send TUIO to")
         if not address.is_loopback and not self._security.insecure:

@@ -1,8 +1,10 @@
 """Answers the calls of pvpp.v1.PressureService."""
 
 import itertools
+import math
 import weakref
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -14,14 +16,17 @@ from pvpp.options import Request
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp_runtime.estimator import LocalEstimator, with_surface
 from pvpp_runtime.pipeline import Pipeline
-from pvpp_runtime.server.admission import CapacityLimit, Limits, WorkSlots
-from pvpp_runtime.server.calls import Call, Methods, parse
+from pvpp_runtime.server.admission import CapacityLimit, Limits, PromptRequests, WorkSlots
+from pvpp_runtime.server.calls import IDLE_SECONDS, Call, Methods, parse
 from pvpp_runtime.server.metrics import Metrics
 from pvpp_runtime.server.session import CameraSession, require_camera
 from pvpp_runtime.sources.prefetch import Prefetcher
 
 _STOPPING = "The server is stopping."
-_FRAMES_AT_ONCE = 3  # Enough to decode one frame while the network runs another.
+_COPIES_OF_A_FRAME = 3  # The one being worked on, parsed and not, and the next on its way.
+# A message's size shows only once it has arrived, so few calls at a time may read their first.
+_FIRST_FRAMES_AT_ONCE = 8
+_MAX_SILENT_CALLS = 32
 
 
 class PressureService:
@@ -35,9 +40,16 @@ class PressureService:
         metrics: Metrics,
     ) -> None:
         self._estimator, self._camera, self._metrics = estimator, camera, metrics
-        self._streams = CapacityLimit(limits.streams, "open streams")
-        self._queue = CapacityLimit(limits.queue, "frames waiting")
-        self._hands, self._network = WorkSlots(_FRAMES_AT_ONCE), WorkSlots(1)
+        self._streams = CapacityLimit(limits.streams, f"It has {limits.streams} open streams.")
+        self._queue = CapacityLimit(limits.queue, f"It has {limits.queue} frames waiting.")
+        self._memory = CapacityLimit(
+            limits.frames_mib * 2**20,
+            f"Clients' frames fill its {limits.frames_mib} MiB. Send JPEGs or smaller frames, or "
+            "raise --max-frames-mib.",
+        )
+        self._first_frames = CapacityLimit(_FIRST_FRAMES_AT_ONCE, "Too many calls await a frame.")
+        self._requests = PromptRequests(_MAX_SILENT_CALLS)
+        self._slots = WorkSlots(camera.is_behind if camera else lambda: False)
         self._readers: weakref.WeakKeyDictionary[Prefetcher[bytes], None] = (
             weakref.WeakKeyDictionary()
         )
@@ -68,33 +80,38 @@ class PressureService:
                 reader.interrupt(UnavailableError(_STOPPING))
 
     def _get_info(self, call: Call) -> bytes:
+        parse(pb.GetInfoRequest, self._requests.receive(call))
         info = self._estimator.info()
         if camera := self._camera:
             info = with_surface(replace(info, source=camera.source.name), camera.surface)
         return pb.GetInfoResponse(info=wire.encode_info(info)).SerializeToString()
 
     def _estimate(self, call: Call) -> bytes:
-        with self._queue.take():
-            request = parse(pb.EstimateRequest, next(call.requests, None))
+        with self._only_frame(call) as data:
+            request = parse(pb.EstimateRequest, data)
             pipeline = self._pipeline_for(request)
-            with self._hands.take(call.context):
+            with self._slots.for_hands(call):
                 prepared = pipeline.prepare(_decoded(request))
-            with self._network.take(call.context):
+            with self._slots.for_network(call):
                 result = prepared.estimate()
             self._metrics.count_frame("client", pipeline.stage_times)
             return pb.EstimateResponse(result=wire.encode_result(result)).SerializeToString()
 
     def _estimate_crop(self, call: Call) -> bytes:
-        with self._queue.take():
-            frame = decode_frame(parse(pb.EstimateCropRequest, next(call.requests, None)).frame)
-            with self._network.take(call.context):
+        with self._only_frame(call) as data:
+            frame = decode_frame(parse(pb.EstimateCropRequest, data).frame)
+            with self._slots.for_network(call):
                 result = self._estimator.estimate_crop(frame)
             self._metrics.count_frame("client")
             return wire.encode_crop_result(result).SerializeToString()
 
     def _estimate_stream(self, call: Call) -> Iterator[bytes]:
-        # A reader of its own can be interrupted.
-        with self._streams.take(), Prefetcher(call.requests, grace_seconds=0) as reader:
+        with (
+            self._streams.take(call),
+            self._memory.take(call, 0),
+            # A reader of its own can be interrupted.
+            Prefetcher(self._stream_frames(call), grace_seconds=0) as reader,
+        ):
             self._readers[reader] = None
             if self._stopping:
                 raise UnavailableError(_STOPPING)
@@ -106,7 +123,7 @@ class PressureService:
                 ).SerializeToString()
 
     def _subscribe(self, call: Call) -> Iterator[bytes]:
-        options = decode_options(parse(pb.SubscribeRequest, next(call.requests, None)))
+        options = decode_options(parse(pb.SubscribeRequest, self._requests.receive(call)))
         camera = require_camera(self._camera)
         with camera.subscription(options) as mailbox:
             call.context.add_callback(mailbox.end)
@@ -114,20 +131,39 @@ class PressureService:
             for result in mailbox:
                 yield camera.broadcast.encode(result, options)
 
+    @contextmanager
+    def _only_frame(self, call: Call) -> Iterator[bytes | None]:
+        with self._queue.take(call), ExitStack() as stack:
+            with self._first_frames.take(call, wait_seconds=IDLE_SECONDS + 1):
+                data, call.idle_at = call.receive(), math.inf
+                stack.enter_context(self._memory.take(call, _COPIES_OF_A_FRAME * len(data or b"")))
+            yield data
+
+    def _stream_frames(self, call: Call) -> Iterator[bytes]:
+        with self._first_frames.take(call, wait_seconds=IDLE_SECONDS + 1):
+            data = call.receive()
+        while data is not None:
+            self._memory.resize(call, _COPIES_OF_A_FRAME * len(data))
+            yield data
+            data = call.receive()
+
     def _results(self, call: Call, requests: Iterator[FrameRequest]) -> Iterator[Result]:
         """A stream keeps the surface that its first frame had."""
         if not (first := next(requests, None)):
             return
         pipeline, requests = self._pipeline_for(first), itertools.chain(iter([first]), requests)
         del first  # It can be large, and a stream can be long.
-        slots = (partial(each.take, call.context) for each in (self._hands, self._network))
+        slots = partial(self._slots.for_hands, call), partial(self._slots.for_network, call)
         for result in pipeline.run(map(_decoded, requests), *slots):
+            call.was_served = True
             if not result.end_of_stream:
                 self._metrics.count_frame("client", pipeline.stage_times)
             yield result
 
     def _pipeline_for(self, request: FrameRequest) -> Pipeline:
-        return self._estimator.pipeline(request.surface_file or not request.omit_surface)
+        """The surface of the server's own camera is never that of a client's frames."""
+        takes_ours = not (request.omit_surface or self._camera)
+        return self._estimator.pipeline(request.surface_file or takes_ours)
 
 
 def _decoded(request: FrameRequest) -> Request:

@@ -25,6 +25,7 @@ _log = logging.getLogger(__name__)
 
 _MISSES_WORTH_A_WARNING = 30
 _MAX_HUNG_READS = 8  # Each keeps a thread and the device. Only a new process frees them.
+_BEHIND_SECONDS = 1.0
 
 
 class ResultSink(Protocol):
@@ -50,6 +51,7 @@ class CameraSession(Closing):
         """The last result's frame, and its number. None while the camera is away."""
         self._models, self._pipeline = models, Pipeline(models, surface)
         self._misses: int | None = 0  # Frames of contact beside the surface, until one is on it.
+        self._behind_until = 0.0
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._reader = self._open()
@@ -68,6 +70,10 @@ class CameraSession(Closing):
         """Subscribers are let go, so that each asks for the new surface's size as it returns."""
         self._pipeline.surface, self._misses = surface, 0
         self.broadcast.end(UnavailableError("The surface has changed."), for_good=False)
+
+    def is_behind(self) -> bool:
+        """Say whether frames were dropped in the last moment."""
+        return time.monotonic() < self._behind_until
 
     def subscription(self, options: ResultOptions) -> AbstractContextManager[Mailbox]:
         """Raises for options that can't be met, and `LimitExceededError`."""
@@ -135,6 +141,8 @@ class CameraSession(Closing):
                 result, stage_times=summed_times(self._pipeline.stage_ms, since_capture_ms)
             )
             self.newest = result.frame_number, request.frame
+        if result.dropped_frames:
+            self._behind_until = time.monotonic() + _BEHIND_SECONDS
         sink.publish(result)
         self.broadcast.publish(result, request.options)
         self._warn_if_every_press_misses(result)

@@ -1,10 +1,10 @@
 """Sends touches as TUIO 2.0 pointers and TUIO 1.1 cursors: OSC bundles over UDP."""
 
+import logging
 import math
 import socket
 import struct
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,6 +15,10 @@ from pvpp.paper import BIN_PRESSURE_KPA
 from pvpp_runtime.server.address import Address
 
 Version = Literal["1.1", "2.0", "both"]
+DEFAULT_VERSION: Version = "1.1"
+"""What most programs read. Given both versions, one that reads both has each touch twice."""
+
+_log = logging.getLogger(__name__)
 
 _SOURCE = "pvpp"
 _FINGER_TYPES = {"index": 1, "middle": 2, "ring": 3, "pinky": 4, "thumb": 5}
@@ -43,6 +47,8 @@ class TuioSender(Closing):
         self._address, self._version = address, version
         self._socket = socket.socket(address.family, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+        self._fault: str | None = None
         self._pointers: dict[int, _Pointer] = {}
         self._frame = 0
         self._time_ns: int | None = None
@@ -93,9 +99,16 @@ class TuioSender(Closing):
         for version, messages in (("2.0", self._tuio_2), ("1.1", self._tuio_1)):
             if self._version in (version, "both"):
                 sized = (struct.pack(">i", len(message)) + message for message in messages())
-                bundle = b"".join([_text("#bundle"), _AT_ONCE, *sized])
-                with suppress(OSError):  # Nobody may be listening yet.
-                    self._socket.sendto(bundle, (self._address.host, self._address.port))
+                self._send_bundle(b"".join([_text("#bundle"), _AT_ONCE, *sized]))
+
+    def _send_bundle(self, bundle: bytes) -> None:
+        try:
+            self._socket.sendto(bundle, (self._address.host, self._address.port))
+            self._fault = None
+        except OSError as error:  # A network may come up later than the server.
+            if error.strerror != self._fault:
+                _log.warning("TUIO can't be sent to %s: %s.", self._address, error.strerror)
+            self._fault = error.strerror
 
     def _tuio_2(self) -> list[bytes]:
         now = round((time.time() + _SECONDS_FROM_1900_TO_1970) * 2**32) % 2**64

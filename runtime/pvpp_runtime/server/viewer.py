@@ -16,7 +16,7 @@ from pvpp.frame import Image
 from pvpp.options import ResultOptions
 from pvpp.v1 import pressure_pb2, viewer_pb2
 from pvpp_runtime.estimator import LocalEstimator
-from pvpp_runtime.server.admission import CapacityLimit
+from pvpp_runtime.server.admission import CapacityLimit, PromptRequests
 from pvpp_runtime.server.calls import Call, Methods, parse
 from pvpp_runtime.server.session import CameraSession, require_camera
 from pvpp_runtime.sources import Source
@@ -30,6 +30,7 @@ from pvpp_runtime.surface.file import MAX_SIDE_MM, MIN_SIDE_MM, SURFACE_FILE, Ca
 _log = logging.getLogger(__name__)
 
 _PICTURE_SIDE = 960
+_MAX_SILENT_CALLS = 8
 _BROWSER = Source.named("a browser's camera")
 
 
@@ -40,7 +41,8 @@ class ViewerService:
         self, estimator: LocalEstimator, camera: CameraSession | None, surface_file: Path | None
     ) -> None:
         self._estimator, self._camera, self._surface_file = estimator, camera, surface_file
-        self._calibrations = CapacityLimit(1, "calibration under way")
+        self._calibrations = CapacityLimit(1, "A calibration is under way.")
+        self._requests = PromptRequests(_MAX_SILENT_CALLS)
         self._encoding = threading.Lock()
         self._picture = lru_cache(maxsize=1)(_picture_field)
 
@@ -48,7 +50,7 @@ class ViewerService:
         return {"Watch": self._watch, "Calibrate": self._calibrate, "UseSurface": self._use_surface}
 
     def _watch(self, call: Call) -> Iterator[bytes]:
-        request = parse(viewer_pb2.WatchRequest, next(call.requests, None))
+        request = parse(viewer_pb2.WatchRequest, self._requests.receive(call))
         camera, options = require_camera(self._camera), ResultOptions(parts=request.parts)
         with camera.subscription(options) as mailbox:
             call.context.add_callback(mailbox.end)
@@ -64,8 +66,8 @@ class ViewerService:
             return self._picture(newest[1])
 
     def _calibrate(self, call: Call) -> bytes:
-        with self._calibrations.take():
-            request = parse(viewer_pb2.CalibrateRequest, next(call.requests, None))
+        with self._calibrations.take(call):
+            request = parse(viewer_pb2.CalibrateRequest, call.receive())
             if request.HasField("frame"):
                 source, image = _BROWSER, decode(decode_frame(request.frame))
             else:
@@ -83,8 +85,8 @@ class ViewerService:
         ).SerializeToString()
 
     def _use_surface(self, call: Call) -> bytes:
-        with self._calibrations.take():
-            text = parse(viewer_pb2.UseSurfaceRequest, next(call.requests, None)).surface_file
+        with self._calibrations.take(call):
+            text = parse(viewer_pb2.UseSurfaceRequest, call.receive()).surface_file
             surface = SURFACE_FILE.parse(text.encode(), "The text in the request")
             if self._camera:  # One that doesn't fit the camera would stop its results.
                 image = _newest_image(self._camera)
@@ -98,9 +100,7 @@ class ViewerService:
                         f"The server's surface file can't be replaced: {error.strerror}. "
                         "Download the new one instead."
                     ) from error
-            self._estimator.surface = surface
-            if self._camera:
-                self._camera.surface = surface
+            (self._camera or self._estimator).surface = surface
         _log.info("The viewer set a surface of %g×%g mm.", surface.width_mm, surface.height_mm)
         return viewer_pb2.UseSurfaceResponse(saved=bool(self._surface_file)).SerializeToString()
 

@@ -80,6 +80,13 @@ class _Contact:
         # It may have lasted through frames that were dropped.
         self.seen_ns += max(elapsed_ns - FRAME_INTERVAL_NS, 0)
 
+    def rescale(self, across: float, down: float) -> None:
+        def scaled(peak: Peak) -> Peak:
+            return replace(peak, x=peak.x * across, y=peak.y * down)
+
+        self._smoothed = scaled(self._smoothed)
+        self.last = replace(self.last, peak=scaled(self.last.peak))
+
     def touch(self, phase: Phase) -> Touch:
         assert self.id is not None
         values = {name: getattr(self._smoothed, name) for name in (*_POSITION, *_AMOUNTS)}
@@ -94,6 +101,7 @@ class TouchTracker:
         self._contacts: list[_Contact] = []
         self._surface: Surface | None = None
         self._time_ns: int | None = None
+        self._size = (1, 1)
 
     def update(self, result: Result, surface: Surface | None = None) -> Result:
         """Return the stream's next result with its touches. A new `surface` lifts the open ones."""
@@ -101,6 +109,10 @@ class TouchTracker:
         if surface is not self._surface:
             touches = [each.touch("up") for each in self._contacts if each.id is not None]
             self._surface, self._contacts = surface, []
+        if (size := (result.width, result.height)) != self._size:
+            for contact in self._contacts:
+                contact.rescale(size[0] / self._size[0], size[1] / self._size[1])
+            self._size = size
         elapsed_ns = interval_ns(self._time_ns, result.capture_time_ns)
         self._time_ns = result.capture_time_ns
         seen = self._pair(self._sightings(result), elapsed_ns)

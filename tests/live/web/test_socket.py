@@ -84,7 +84,7 @@ def test_a_port_that_is_taken_is_refused(server, guarded):
         ("PressureService/Subscribe", b"", "NOT_FOUND"),
         ("PressureService/Watch", b"", "UNIMPLEMENTED"),
         ("ViewerService/Calibrate", b"", "NOT_FOUND"),
-        ("ViewerService/UseSurface", b"\x0a\x02[]", "FAILED_PRECONDITION"),
+        ("ViewerService/UseSurface", b"\x0a\x02[]", "PERMISSION_DENIED"),
     ],
 )
 def test_a_bad_request_gets_grpcs_status(guarded, method, message, code):

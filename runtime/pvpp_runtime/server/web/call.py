@@ -33,13 +33,15 @@ class SocketCall:
     def __init__(
         self, socket: web.WebSocketResponse, request: web.Request, is_stream: bool
     ) -> None:
-        self._socket, self._is_stream = socket, is_stream
+        assert request.transport
+        self._socket, self._transport, self._is_stream = socket, request.transport, is_stream
         self._peer, self._loop = f"websocket:{request.remote}", asyncio.get_running_loop()
         self._over: concurrent.futures.Future[None] = concurrent.futures.Future()
         self._readers: list[asyncio.Task[Any]] = []
         self._code, self._details = grpc.StatusCode.OK, ""
 
     async def run(self, handler: Handler, threads: concurrent.futures.Executor) -> None:
+        self._transport.pause_reading()
         try:
             await self._loop.run_in_executor(threads, self._answer, handler)
         finally:
@@ -47,6 +49,7 @@ class SocketCall:
             for reader in self._readers:
                 reader.cancel()
         await asyncio.gather(*self._readers, return_exceptions=True)
+        self._transport.resume_reading()
         await end_with(self._socket, self._code, self._details)
 
     def peer(self) -> str:
@@ -54,6 +57,9 @@ class SocketCall:
 
     def is_active(self) -> bool:
         return not self._over.done()
+
+    def cancel(self) -> None:
+        self._end()
 
     def add_callback(self, callback: Callable[[], None]) -> None:
         self._over.add_done_callback(lambda _: callback())
@@ -68,6 +74,7 @@ class SocketCall:
         self._details = details
 
     async def _receive(self) -> bytes | None:
+        self._transport.resume_reading()
         self._readers = [asyncio.create_task(self._socket.receive())]
         message = await self._readers[0]
         if message.type not in (WSMsgType.BINARY, WSMsgType.TEXT):
@@ -97,6 +104,9 @@ class SocketCall:
         ):
             for response in answer:
                 self._await(self._socket.send_bytes(response))
+        if self._code == grpc.StatusCode.CANCELLED:  # If the client is still there, we ended it.
+            self._code = grpc.StatusCode.UNAVAILABLE
+            self._details = "The call was idle, and the server needed its place."
 
     def _await(self, step: Coroutine[Any, Any, _Value]) -> _Value:
         """From a thread, wait for `step`. Raises as gRPC does if the call ends first."""

@@ -23,7 +23,7 @@ from pvpp.frame import MAX_FRAME_BYTES
 from pvpp.v1 import viewer_pb2
 from pvpp_runtime.server.address import Address
 from pvpp_runtime.server.calls import Handler
-from pvpp_runtime.server.security import NEEDS_TOKEN, Security
+from pvpp_runtime.server.security import NEEDS_ADMIN_TOKEN, NEEDS_TOKEN, Security
 from pvpp_runtime.server.web.call import SocketCall, end_with
 from pvpp_runtime.server.web.origins import Origins
 from pvpp_runtime.server.web.pages import page_routes
@@ -138,6 +138,8 @@ class WebListener(Closing):
             await end_with(connection, grpc.StatusCode.UNAVAILABLE, "The server is starting.")
         elif name not in methods:
             await end_with(connection, grpc.StatusCode.UNIMPLEMENTED, "There is no such call.")
+        elif name == "UseSurface" and not self._security.is_admin(authorization, self._address):
+            await end_with(connection, grpc.StatusCode.PERMISSION_DENIED, NEEDS_ADMIN_TOKEN)
         elif not self._room:
             await end_with(connection, grpc.StatusCode.RESOURCE_EXHAUSTED, "Too many calls.")
         else:

@@ -91,9 +91,12 @@ class StreamForecaster:
     def __init__(self, forecaster: Forecaster | None) -> None:
         self._forecaster = forecaster
         self._hands: dict[int, HandForecaster] = {}
+        self._size = (0, 0)
 
     def update(self, result: Result, options: ResultOptions, surface: Surface | None) -> Result:
-        now_ns = result.capture_time_ns
+        now_ns, size = result.capture_time_ns, (result.width, result.height)
+        if size != self._size:  # Their histories are in other pixels.
+            self._hands, self._size = {}, size
         for hand in result.hands:
             followed = self._hands.setdefault(hand.id, HandForecaster())
             followed.add(now_ns, hand.landmarks, hand.pressing)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,9 +61,11 @@ class HandTracker:
         self._lost: list[TrackedHand] = []
         self._frames_since_search = 0
         self._searched_at_ns = 0
+        self._size: tuple[int, int] | None = None
 
     def update(self, image: Image, time_ns: int) -> list[TrackedHand]:
         """Return the hands in the stream's next frame, by rising id."""
+        self._follow_size((image.width, image.height))
         before = self._hands
         self._lost = [h for h in self._lost if abs(time_ns - h.seen_at_ns) <= _REMEMBER_LOST_NS]
         self._follow(image, time_ns)
@@ -76,6 +78,16 @@ class HandTracker:
         if due and len(self._hands) < self._max_hands:
             self._search(image, time_ns)
         return sorted(self._hands, key=lambda tracked: tracked.id)
+
+    def _follow_size(self, size: tuple[int, int]) -> None:
+        """A stream that changes its frames' size still shows the same hands."""
+        if self._size not in (None, size):
+            scale = np.divide(size, self._size or size, dtype=np.float32)
+            self._hands, self._lost = (
+                [replace(each, landmarks=each.landmarks * scale) for each in hands]
+                for hands in (self._hands, self._lost)
+            )
+        self._size = size
 
     def _follow(self, image: Image, time_ns: int) -> None:
         before, self._hands = self._hands, []
