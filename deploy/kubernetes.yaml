@@ -8,6 +8,9 @@ metadata:
   name: pvpp
 spec:
   replicas: 2
+  # A new replica needs the GPU of the one that it replaces, so that one goes first.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
   selector:
     matchLabels: {app: pvpp}
   template:
@@ -21,6 +24,8 @@ spec:
           imagePullPolicy: IfNotPresent
           command: [pvpp-serve, /bundle]
           args:
+            # Named, so that a pod whose GPU can't be used fails, and doesn't serve from its CPU.
+            - --backend=tensorrt
             - --listen=0.0.0.0:50051
             - --tls-cert=/etc/pvpp/cert.pem
             - --tls-key=/etc/pvpp/key.pem

@@ -53,7 +53,8 @@ def run_benchmark(
     network, replay = subject.networks[info.precision], Replay()
 
     judged, accuracy = _read_footage(subject, network, footage, replay, size)
-    agreements, worst = judge(subject.networks, reference.network if reference else network, judged)
+    standards = (reference.network, reference.student) if reference else (network, None)
+    agreements, with_student, worst = judge(subject.networks, *standards, judged)
 
     crops = [frame.crops[0].pixels for frame in judged] or [BLANK_CROP]
     times = timing.time_networks({"network": network}, crops, size.timed_frames)
@@ -64,7 +65,8 @@ def run_benchmark(
     frame_times, stages = _time_frames(subject, replay.raw(), frames, size)
 
     sensors = find_sensors(backend.is_gpu) if backend else None
-    with power.sampling(sensors) as samples:
+    meters = sensors if seconds >= power.POWER_SECONDS else None
+    with power.sampling(meters) as samples:
         throughput = [load.measure_throughput(subject.connect, frames, 1, seconds)]
     for clients in track(size.more_clients, "Adding clients") if size.more_clients else ():
         throughput.append(load.measure_throughput(subject.connect, frames, clients, seconds))
@@ -75,6 +77,10 @@ def run_benchmark(
             scenarios = mlperf.run_scenarios(network, crops, times["network"].p50, seconds)
     except ImportError:
         notes.append("MLPerf's scenarios need `pip install mlcommons-loadgen`, and a compiler.")
+    if sensors and not meters:
+        notes.append(
+            f"Power isn't measured, as meters need --seconds {power.POWER_SECONDS} or more."
+        )
     if not replay.saw_a_hand:
         notes.append("No hand was seen, so frames were timed blank, and the network ran on none.")
 
@@ -98,6 +104,7 @@ def run_benchmark(
         floor=floor,
         agreement=agreements[info.precision],
         agreement_by_precision=agreements,
+        fp32_agreement_by_precision=with_student,
         accuracy=accuracy,
         timed_frame_size=replay.size,
         latency_ms=times | frame_times,
@@ -106,7 +113,7 @@ def run_benchmark(
         camera=camera,
         mlperf=scenarios,
         server=_server_costs(subject),
-        power=power.summarize(sensors.covers, samples, rate) if sensors else None,
+        power=power.summarize(meters.covers, samples, rate) if meters else None,
     ), worst
 
 

@@ -19,7 +19,8 @@ from pvpp_bench.metrics.forecasts import ForecastReport, judge_forecaster
 from pvpp_bench.report.budgets import DEFAULT_TOLERANCE, Baseline, Budgets
 from pvpp_bench.report.page import render_page
 from pvpp_bench.report.tables import print_report
-from pvpp_bench.report.verdict import with_verdict
+from pvpp_bench.report.verdict import DEFAULT_MIN_ACCURACY, with_verdict
+from pvpp_bench.speed.power import POWER_SECONDS
 from pvpp_bench.subject import Subject, local_subject, remote_subject
 from pvpp_runtime.backends import choose_backend
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
@@ -55,14 +56,18 @@ def bench(
         float | None, Option(min=0.1, max=3600, help="Of each run under load. MLPerf takes 600.")
     ] = None,
     json: Annotated[Path | None, Option(metavar="FILE", help="Write the report as JSON.")] = None,
-    html: Annotated[
-        Path | None, Option(metavar="FILE", help="Write it as a page, with six of your crops.")
-    ] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write it as a page.")] = None,
+    html_pictures: Annotated[
+        bool, Option("--html-pictures", help="Put six crops of your footage on that page.")
+    ] = False,
     backend: options.BackendOption = "auto",
     precision: options.PrecisionOption = "auto",
     min_contact_iou: options.ContactIouOption = None,
     min_volumetric_iou: options.VolumetricIouOption = None,
     min_peak_f1: options.PeakF1Option = None,
+    min_accuracy: Annotated[
+        float, Option(min=0, max=1, help="The least contact accuracy, where the data has labels.")
+    ] = DEFAULT_MIN_ACCURACY,
     max_p50_ms: Annotated[float | None, _budget("a raw frame to its result, over gRPC")] = None,
     max_p99_ms: Annotated[float | None, _budget("the same, at p99")] = None,
     min_fps: Annotated[float | None, _budget("JPEGs a second, for one client")] = None,
@@ -89,8 +94,8 @@ def bench(
 ) -> None:
     """Check that a bundle is right on this machine, how fast it is, and where the time goes.
 
-    It exits with 0 only if agreement with fp32 reaches the floor, every budget is kept, and
-    nothing is worse than the baseline.
+    It exits with 0 only if agreement with fp32 reaches the floor, accuracy against any labels is
+    high enough, every budget is kept, and nothing is worse than the baseline.
 
     Examples:
       pvpp-bench --data presses.mp4 --html report.html
@@ -100,12 +105,16 @@ def bench(
     options.check_text_path(json, "--json")
     options.check_text_path(html, "--html")
     options.check_outputs([json, html], [baseline, token_file, tls_ca])
+    if html_pictures and not html:
+        raise typer.BadParameter("it needs --html.", param_hint="--html-pictures")
     earlier = Baseline.open(baseline) if baseline else None
     budgets = Budgets(
         max_p50_ms, max_p99_ms, min_fps, max_memory_mb, max_start_seconds, max_watts, min_kept
     )
     size = QUICK if quick else FULL
-    size = replace(size, seconds=seconds or size.seconds)
+    size = replace(
+        size, seconds=max(seconds or size.seconds, 0 if max_watts is None else POWER_SECONDS)
+    )
 
     opening: AbstractContextManager[Subject]
     if options.is_address(target):
@@ -134,14 +143,16 @@ def bench(
             foreseen = _judge_forecasts(subject, footage) if forecast else None
             report, differences = run_benchmark(subject, footage, floor, size, settings.fps)
             report.forecast = foreseen
-            report = with_verdict(report, subject, every_precision=precision == "auto")
+            report = with_verdict(report, subject, precision == "auto", min_accuracy)
         report.failures += budgets.missed(report)
         report.failures += earlier.regressions(report, tolerance) if earlier else ()
         print_report(report, Console(markup=False, emoji=False, highlight=False))
         if json_file:
             json_file.write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")
         if html_file:
-            html_file.write_text(render_page(report, differences), encoding="utf-8")
+            html_file.write_text(
+                render_page(report, differences if html_pictures else ()), encoding="utf-8"
+            )
     raise typer.Exit(0 if report.passed else 1)
 
 

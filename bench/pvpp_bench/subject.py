@@ -29,6 +29,8 @@ class Reference:
     bundle: Bundle
     network: Runner
     hand_models: HandModels
+    student: Runner | None = None
+    """Beside a teacher: the student in fp32, which its lower precisions are judged by too."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def local_subject(
                     else stack.enter_context(backend.load(bundle, graph))
                 )
             except BackendError as error:
-                if graph == standard or isinstance(error, DeviceLostError):
+                if graph.precision == "fp32" or isinstance(error, DeviceLostError):
                     raise
                 unusable[graph.precision] = str(error)
         fp32 = (
@@ -82,7 +84,12 @@ def local_subject(
             estimator,
             connect,
             networks,
-            Reference(bundle, fp32, estimator.models.hands),
+            Reference(
+                bundle,
+                fp32,
+                estimator.models.hands,
+                networks.get("fp32") if standard.role == "teacher" else None,
+            ),
             backend,
             process,
             time.monotonic() - process.started_at,
@@ -106,7 +113,15 @@ def remote_subject(
                     "Give --reference the bundle that it runs."
                 )
             fp32 = stack.enter_context(backend.load(bundle, bundle.reference(backend.target)))
-            standard = Reference(bundle, fp32, HandModels.load(bundle, backend, stack, glass))
+            own = bundle.graph("pressure", backend.target, "fp32")
+            student = (
+                stack.enter_context(backend.load(bundle, own))
+                if bundle.manifest.weights.teacher
+                else None
+            )
+            standard = Reference(
+                bundle, fp32, HandModels.load(bundle, backend, stack, glass), student
+            )
         yield Subject(client, connect, {info.precision: _ServedNetwork(client)}, standard)
 
 

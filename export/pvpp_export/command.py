@@ -29,7 +29,9 @@ def export(
     ] = "paper",
     int8: Annotated[bool, Option("--int8", help="INT8, FP16 and fp32: the default.")] = False,
     fp16: Annotated[bool, Option("--fp16", help="FP16 and fp32.")] = False,
-    fp32: Annotated[bool, Option("--fp32", help="fp32 alone, which needs no footage.")] = False,
+    fp32: Annotated[
+        bool, Option("--fp32", help="fp32 alone. Only a student needs footage for it.")
+    ] = False,
     calib: Annotated[
         list[str] | None, Option(metavar="SOURCE", help="Footage of presses. Can be repeated.")
     ] = None,
@@ -77,25 +79,26 @@ def export(
         raise PvppError(f"There is no checkpoint at {checkpoint}. Give paper, demo or a file.")
     precision: Precision = "fp32" if fp32 else "fp16" if fp16 else "int8"
 
-    def find_footage() -> list[Footage]:
+    def find_footage(what: str) -> list[Footage]:
         if footage := choose_footage(calib or [], checkpoint, camera, settings):
             return footage
-        raise PvppError(
-            f"{precision.upper()} needs footage, to be judged against fp32. {WHAT_TO_RECORD} "
-            "Pass it with --calib, export with --fp32, or try --checkpoint demo."
-        )
+        way_out = "" if fp32 else ", export with --fp32, or try --checkpoint demo"
+        raise PvppError(f"{what}. {WHAT_TO_RECORD} Pass it with --calib{way_out}.")
 
     # Whoever agrees to a capture expects it at once, and not after a download.
-    asks_later = not (fp32 or calib) and sys.stdin.isatty()
-    footage = [] if fp32 or asks_later else find_footage()
+    needs = f"{precision.upper()} needs footage, to be judged against fp32"
+    footage = find_footage(needs) if calib or not (fp32 or sys.stdin.isatty()) else []
 
     # torch takes seconds to import, which --help and a mistyped option shouldn't wait for.
     from pvpp_export.export import export as export_bundle
     from pvpp_export.weights.named import open_checkpoint, read_forecaster
 
-    foreseeing = read_forecaster(forecaster)
+    forecaster_file = read_forecaster(forecaster)
     opened = open_checkpoint(checkpoint)
-    footage = find_footage() if asks_later else footage
+    if not footage and (opened.teacher or not fp32):
+        footage = find_footage(
+            "A student needs footage, to be judged against its teacher" if fp32 else needs
+        )
     usual = DISTILLED_FLOOR if opened.teacher else DEFAULT_FLOOR
     floor = usual.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)
     export_bundle(
@@ -106,7 +109,7 @@ def export(
         cpu_backend(backend),
         output,
         gpu or (),
-        foreseeing,
+        forecaster_file,
         glass,
     )
     if tensorrt := tensorrt_if_usable():

@@ -34,7 +34,7 @@ def export(
 ) -> None:
     """Write a bundle with every precision down to `precision`, each passed by the gate.
 
-    Only fp32 can do without `footage`. Engines are built
+    Without `footage` there is only fp32, and nothing is judged. Engines are built
     into the bundle for `architectures`, such as "sm86". `forecaster` is a name and a file.
     """
     writer = BundleWriter(folder)
@@ -43,7 +43,7 @@ def export(
     if weights.notice:
         _log.info("%s: %s", weights.name, weights.notice)
     split = None
-    if precision != "fp32":
+    if footage:
         with hands.open(backend, glass) as models:
             split = split_footage(models, footage)
     _log.info("Tracing the network")

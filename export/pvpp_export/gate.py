@@ -32,24 +32,38 @@ _FEW_FRAMES = 4
 class Verdict:
     graph: Graph
     agreement: Agreement
+    """With the reference: fp32, or a student's teacher."""
+    fp32_agreement: Agreement | None
+    """For a student, with its own fp32."""
     shortfalls: list[str]
     float_layers: tuple[str, ...] = ()
 
 
 class Gate:
-    """Judges graphs against `fp32`. Raises `GateError` if `frames` show too little contact."""
+    """Judges graphs against `reference`, and a student's against its own fp32 `student` too.
+
+    Raises `GateError` if `frames` show too little contact.
+    """
 
     def __init__(
-        self, fp32: Graph, frames: Sequence[CroppedFrame], floor: Floor, backend: CpuBackend
+        self,
+        reference: Graph,
+        frames: Sequence[CroppedFrame],
+        floor: Floor,
+        backend: CpuBackend,
+        student: Graph | None = None,
     ) -> None:
         self._frames = frames
         self._floor = floor
         self._backend = backend
-        self._references = self._answers(fp32, backend, "Running fp32 on held-back frames")
+        self._references = self._predictions(reference, backend, "Running fp32 on held-back frames")
+        self._student = (
+            self._predictions(student, backend, "Running the student") if student else None
+        )
         self._pressed = [
             frame
-            for frame, answers in zip(frames, self._references, strict=True)
-            if agreement.shows_contact(answers)
+            for frame, predictions in zip(frames, self._references, strict=True)
+            if agreement.shows_contact(predictions)
         ]
         where = "the part of the footage that is held back from calibration"
         if lacking := agreement.too_little_contact(len(self._pressed), len(frames), where):
@@ -58,10 +72,11 @@ class Gate:
     def judge(
         self, graph: Graph, backend: CpuBackend, name: str, float_layers: Sequence[Layer] = ()
     ) -> Verdict:
-        answers = self._answers(graph, backend, f"Judging {name}")
-        measured = agreement.compare(self._references, answers)
-        shortfalls = agreement.shortfalls(measured, self._floor)
-        return Verdict(graph, measured, shortfalls, tuple(layer.name for layer in float_layers))
+        predictions = self._predictions(graph, backend, f"Judging {name}")
+        measured = agreement.compare(self._references, predictions)
+        own = agreement.compare(self._student, predictions) if self._student else None
+        shortfalls = agreement.all_shortfalls(measured, self._floor, own)
+        return Verdict(graph, measured, own, shortfalls, tuple(each.name for each in float_layers))
 
     def pass_float(self, graph: Graph, name: str, remedy: str) -> Verdict:
         verdict = self.judge(graph, self._backend, name)
@@ -70,7 +85,7 @@ class Gate:
         return verdict
 
     def pass_int8(self, quantizer: Quantizer, backend: CpuBackend) -> Verdict:
-        """Return the graph that reaches the floor with the fewest of the worst layers in float."""
+        """Move the most harmful layers to float, until the graph passes."""
         label = f"INT8 for {quantizer.scheme.label}"
         verdict = self.judge(quantizer.graph(quantizer.layers), backend, label)
         if not verdict.shortfalls:
@@ -87,7 +102,7 @@ class Gate:
         most = max(int(np.searchsorted(costs, _MAX_FLOAT_SHARE * costs[-1], side="right")), 1)
         if shortfalls := with_float(most).shortfalls:
             raise GateError(
-                f"{label} doesn't agree with fp32, even with its {most} worst layers in float: "
+                f"{label} doesn't agree, even with its {most} worst layers in float: "
                 f"{'; '.join(shortfalls)}. Calibrate on more footage, and more varied, or export "
                 "at a higher precision with --fp16."
             )
@@ -107,21 +122,23 @@ class Gate:
     def _rank(self, quantizer: Quantizer, backend: CpuBackend) -> list[Layer]:
         """Order the layers by the harm that each does in INT8 when it is the only one."""
         crops = self._pressed_crops()
-        reference = _bin_chances(quantizer.graph([]), backend, crops)
+        reference = _bin_probabilities(quantizer.graph([]), backend, crops)
         harm = {
-            layer: np.abs(_bin_chances(quantizer.graph([layer]), backend, crops) - reference).sum()
+            layer: np.abs(
+                _bin_probabilities(quantizer.graph([layer]), backend, crops) - reference
+            ).sum()
             for layer in track(quantizer.layers, "Finding the layers that hurt most")
         }
         return sorted(harm, key=lambda layer: -harm[layer])
 
-    def _answers(
+    def _predictions(
         self, graph: Graph, backend: CpuBackend, label: str
     ) -> list[agreement.FramePredictions]:
         with backend.open(graph.to_bytes()) as network:
             return [agreement.predict(network, frame) for frame in track(self._frames, label)]
 
 
-def _bin_chances(
+def _bin_probabilities(
     graph: Graph, backend: CpuBackend, crops: NDArray[np.uint8]
 ) -> NDArray[np.float32]:
     with backend.open(graph.to_bytes()) as network:

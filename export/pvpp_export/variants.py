@@ -56,14 +56,14 @@ def reduced_variants(
     backend: CpuBackend,
     teacher: Graph | None = None,
 ) -> Iterator[Variant]:
-    """Yield FP16 and, if `precision` is INT8, a graph for each target.
+    """Yield the graphs below fp32, down to `precision`: FP16, and INT8 for each target.
 
-    They are judged against `teacher` if there is one, and otherwise against `fp32`.
+    They are judged against `fp32`, and against `teacher` if there is one.
 
     Raises:
         GateError: one of them doesn't reach `floor`, or the footage can't show that it does.
     """
-    gate = Gate(teacher or fp32, split.held_back, floor, backend)
+    gate = Gate(teacher or fp32, split.held_back, floor, backend, fp32 if teacher else None)
     reference = "the teacher" if teacher else "fp32"
     if teacher:
         _report("fp32", TARGETS, gate.pass_float(fp32, "The student", _DISTIL_AGAIN), reference)
@@ -76,7 +76,8 @@ def reduced_variants(
         _report(name, targets, verdict, reference)
         return Variant("pressure", name, targets, graph, fp32, verdict)
 
-    yield passed("fp16", TARGETS, gate.pass_float(to_half(fp32), "FP16", _USE_FP32))
+    if precision != "fp32":
+        yield passed("fp16", TARGETS, gate.pass_float(to_half(fp32), "FP16", _USE_FP32))
     if precision == "int8":
         calibrated = calibrate(fp32, split.calibration, backend)
         for target in TARGETS:
@@ -89,11 +90,17 @@ def reduced_variants(
 def _report(
     precision: Precision, targets: tuple[Target, ...], verdict: Verdict, reference: str
 ) -> None:
-    measured = verdict.agreement
-    figures = ", ".join(f"{METRIC_NAMES[m]} {getattr(measured, m):.4f}" for m in Floor.model_fields)
     name = f"{precision} for {' and '.join(target.name for target in targets)}"
-    _log.info(
-        "%s, against %s on %d held-back frames: %s", name, reference, measured.frames, figures
-    )
+    own = None if precision == "fp32" else verdict.fp32_agreement
+    for other, measured in ((reference, verdict.agreement), ("its own fp32", own)):
+        if measured:
+            figures = (f"{METRIC_NAMES[m]} {getattr(measured, m):.4f}" for m in Floor.model_fields)
+            _log.info(
+                "%s, against %s on %d held-back frames: %s",
+                name,
+                other,
+                measured.frames,
+                ", ".join(figures),
+            )
     if verdict.float_layers:
         _log.info("Kept in float: %s", ", ".join(verdict.float_layers))

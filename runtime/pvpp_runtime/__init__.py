@@ -5,6 +5,8 @@ import os
 # Both libraries report their use to their makers unless told otherwise before they are imported.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# With them, Windows can take a minute to open a camera. OpenCV reads this when it is imported.
+os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 try:
     from pvpp_runtime.estimator import load

@@ -1,6 +1,6 @@
 /** Walks a user from a board, or four clicks, to a surface that the server uses. */
 
-import { ViewerService } from "pvpp";
+import { PvppError, ViewerService } from "pvpp";
 import type { Client, Point } from "pvpp";
 
 import { byId, messageOf } from "./dom.js";
@@ -9,6 +9,7 @@ import type { Stage } from "./stage.js";
 /** What is on the stage now. */
 export interface Scene {
   server: Client;
+  connectAs(token: string): Client;
   /** Absent for the server's own camera. */
   encoded?: Uint8Array;
   /** Whether the server's surface is meant for the camera that took it. */
@@ -70,7 +71,12 @@ export class Calibration {
   }
 
   private async use(): Promise<string> {
-    const { saved } = await this.scene().server.call(ViewerService.method.useSurface, { surfaceFile: this.surfaceFile });
+    const [scene, adminToken] = [this.scene(), byId<HTMLInputElement>("admin-token")];
+    const server = adminToken.value ? scene.connectAs(adminToken.value) : scene.server;
+    const { saved } = await server.call(ViewerService.method.useSurface, { surfaceFile: this.surfaceFile }).catch((error) => {
+      adminToken.hidden &&= !(error instanceof PvppError && error.code === "PERMISSION_DENIED");
+      throw error;
+    });
     this.onChange();
     return saved
       ? "In use, and saved in the server's surface file."

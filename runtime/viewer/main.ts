@@ -21,8 +21,9 @@ let encoded: Uint8Array | undefined;
 let surfaceFits = true;
 let running = new AbortController();
 
+const connectAs = (token?: string) => connect(location.href.replace(/[^/]*([?#].*)?$/, ""), { token, insecure: true });
 const isTheServers = () => source === "server" || (source === "browser" && !info?.source);
-const calibration = new Calibration(stage, () => ({ server, encoded, isTheServers: isTheServers() }), () => {
+const calibration = new Calibration(stage, () => ({ server, connectAs, encoded, isTheServers: isTheServers() }), () => {
   surfaceFits = true;
   restart();
 });
@@ -40,7 +41,8 @@ function describe(found: Info): void {
   const surface = found.surfaceWidthMm ? `${found.surfaceWidthMm} × ${found.surfaceHeightMm} mm` : "no surface";
   const facts = [`${found.weights} weights`, `${found.backend} ${found.precision}`, found.device, surface];
   byId("running").replaceChildren(...facts.map(listItem));
-  Object.assign(byId("notice"), { textContent: found.weightsNotice, hidden: !found.weightsNotice });
+  const notice = `${found.weightsNotice} ${found.forecasterNotice}`.trim();
+  Object.assign(byId("notice"), { textContent: notice, hidden: !notice });
   byId("use-server").hidden = !found.source;
 }
 
@@ -52,7 +54,7 @@ function open(signal: AbortSignal): AsyncIterable<Shown> {
 }
 
 async function follow(signal: AbortSignal): Promise<void> {
-  server = connect(location.href.replace(/[^/]*([?#].*)?$/, ""), { token: sessionStorage[TOKEN_KEY], insecure: true });
+  server = connectAs(sessionStorage[TOKEN_KEY]);
   describe(await server.info(signal));
   if (source === "server" && !info!.source) return say("Ready", "Use your camera, or drop a picture of a hand here.", true);
   for await (const shown of open(signal)) {

@@ -31,4 +31,6 @@ def passing(bench, toy_bundle, short_clip, tmp_path_factory):
     clip.write_bytes(short_clip.read_bytes())
     budgets = ("--max-p99-ms", 5000, "--min-fps", 0.5, "--max-start-seconds", 100)
     page = folder / "report.html"
-    return bench(toy_bundle, "--data", clip, *budgets, "--html", page, status=0) | {"page": page}
+    return bench(
+        toy_bundle, "--data", clip, *budgets, "--html", page, "--html-pictures", status=0
+    ) | {"page": page}

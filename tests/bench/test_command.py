@@ -21,8 +21,13 @@ def test_spoiled_int8_weights_with_right_checksums_fail_whichever_precision_runs
 ):
     sound, spoiled = toy_export.network(), toy_export.network(gain=6)
     bundle = toy_export.write_ungated(tmp_path / "bundle", fp32=sound, int8=spoiled)
-    failures = bench(bundle, "--data", short_clip, status=1)["failures"]
+    failures = bench(bundle, "--data", short_clip, "--html", tmp_path / "r.html", status=1)[
+        "failures"
+    ]
     assert any(failure.startswith("In int8, volumetric IoU") for failure in failures)
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "<img" not in page, "nobody asked for pictures"
+    assert "accuracy" not in re.sub(r"(?s)<style>.*</style>", "", page), "there were no labels"
 
 
 def test_hands_that_never_touch_do_not_pass(bench, toy_export, short_clip, tmp_path):

@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pvpp_bench.data import find_recordings, labelled_frames
+from pvpp_bench.data import find_recordings, labelled_frames, open_footage
 from pvpp_bench.data.actions import label_of_action
 from pvpp_bench.data.files import DatasetError
 from pvpp_bench.data.force import read_force_kpa
+from pvpp_bench.data.recording import find_splits
 from pvpp_bench.metrics.scores import Tally
-from pvpp_runtime.sources import open_source
+from pvpp_runtime.sources import CameraSettings, open_source
 from tests.support.media import encode
 
 ONE_NEWTON_KPA = 640  # On a cell of 1.25 mm squared.
@@ -128,3 +129,16 @@ def test_the_papers_metrics_sum_before_they_divide():
         "volumetric_iou": 10 / (12 + 20 + 3 + 15),
         "weak_contact_accuracy": 1,
     }
+
+
+def test_a_data_sets_top_folder_gives_only_its_training_split_to_train_on(tmp_path):
+    meta = '{"camera_ids": ["0"], "num_frames": 0, "timesteps": [], "is_weak": true}'
+    top = tmp_path / "a test of mine"
+    for split in ("data_weak_train", "data_sensel_val", "data_weak_test", "latest", "../elsewhere"):
+        (top / split / "person/index_press_low/camera_0").mkdir(parents=True)
+        (top / split / "person/index_press_low/meta.json").write_text(meta)
+    (top / "Test").symlink_to(tmp_path / "elsewhere")
+    names = [[each.folder.parts[-3] for each in split] for split in find_splits(top)]
+    assert names == [["data_weak_train", "latest"], ["data_sensel_val"]]
+    assert len(find_splits(top / "data_weak_test")[0]) == 1
+    assert len(open_footage(str(top), CameraSettings(), for_training=True).recordings) == 2

@@ -28,7 +28,12 @@ def test_a_camera_faster_than_inference_has_its_frames_dropped():
     camera = load.measure_camera(sleeping_client, [Frame.rgb(quadrants())], fps=100, seconds=0.5)
     assert camera.dropped_share > 0.5
     assert camera.age_ms.p50 >= 50
-    assert camera.results_per_second == pytest.approx(2 * camera.age_ms.samples)
+    assert 10 < camera.results_per_second <= 20
+
+
+def test_a_short_run_does_not_overstate_the_cameras_rate():
+    camera = load.measure_camera(sleeping_client, [Frame.rgb(quadrants())], fps=100, seconds=0.06)
+    assert camera.results_per_second <= 20
 
 
 def test_throughput_counts_every_client(address):

@@ -153,3 +153,15 @@ def test_a_pickle_that_holds_itself_is_refused(path):
     torch.save(endless, path)
     with pytest.raises(CheckpointError, match="nested"):
         load_checkpoint(path)
+
+
+def test_a_network_with_one_compiled_part_is_the_same_network(small_network, path):
+    tensors = {
+        name.replace("encoder.", "encoder._orig_mod.", 1): t.contiguous()
+        for name, t in small_network.state_dict().items()
+    }
+    safetensors.torch.save_file(tensors, path, {"encoder": small_network.encoder_name})
+    loaded = load_checkpoint(path).network.encoder.state_dict()
+    assert all(
+        torch.equal(loaded[name], t) for name, t in small_network.encoder.state_dict().items()
+    )

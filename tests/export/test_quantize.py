@@ -13,7 +13,7 @@ from pvpp_export.quantize import Quantizer, calibrate
 from pvpp_export.quantize.rounding import round_weights
 from pvpp_export.quantize.statistics import Moments
 from pvpp_export.targets import CPU
-from pvpp_runtime.bundle.manifest import Floor
+from pvpp_runtime.bundle.manifest import DISTILLED_FLOOR, Floor
 from tests.support import toy, toy_export
 
 
@@ -76,3 +76,17 @@ def test_values_that_a_gpu_would_overflow_on_fail_the_gate(backend):
     gate.check_range(to_half(toy_export.network()))
     with pytest.raises(GateError, match=r"logits.* too large for FP16.*--fp32"):
         gate.check_range(to_half(toy_export.network(gain=8000)))
+
+
+def test_a_students_int8_is_held_to_its_own_fp32_and_not_only_to_its_teacher(toy_export, backend):
+    teacher, student, spoiled = (toy_export.network(gain=gain) for gain in (8, 8, 6.5))
+    assert (
+        not Gate(teacher, toy.frames(12), DISTILLED_FLOOR, backend)
+        .judge(spoiled, backend, "")
+        .shortfalls
+    )
+    verdict = Gate(teacher, toy.frames(12), DISTILLED_FLOOR, backend, student).judge(
+        spoiled, backend, ""
+    )
+    assert verdict.shortfalls
+    assert all(text.startswith("against the student's fp32") for text in verdict.shortfalls)

@@ -153,3 +153,7 @@ def test_pvpp_run_writes_them(demo_bundle, held):
         None,
     )
     assert (len(hand["forecast"]["landmarks"]), first["hints"]) == (30, [])
+
+
+def test_a_forecaster_that_learnt_only_in_simulation_says_so(either, demo_bundle):
+    assert "simulated" in either.info().forecaster_notice

@@ -16,12 +16,14 @@ from yarl import URL
 import pvpp
 from pvpp import Frame
 from pvpp._transport import security
+from pvpp.v1 import viewer_pb2
 from pvpp_runtime.server import Limits, Security, Server
+from pvpp_runtime.server.address import Address
 from pvpp_runtime.server.health import MAX_WATCHERS
 from pvpp_runtime.sources import open_source
 from tests.support import scenes
 from tests.support.commands import run, serving
-from tests.support.live import TOKEN, eventually, is_serving, metric, write_secrets
+from tests.support.live import TOKEN, eventually, is_serving, metric, socket_call, write_secrets
 from tests.support.media import encode
 
 BLANK = Frame.rgb(np.zeros((54, 96, 3), np.uint8))
@@ -204,3 +206,26 @@ def test_a_malformed_header_is_not_quoted_in_the_log(server, caplog):
         connection.sendall(f"GET / HTTP/1.1\r\nAuthorization: Bearer {TOKEN}\n\r\n\r\n".encode())
         assert b" 400 " in connection.recv(100)
     assert TOKEN not in caplog.text
+
+
+def test_only_the_admin_token_replaces_the_surface(demo, tmp_path, monkeypatch):
+    monkeypatch.setattr(demo, "surface", demo.surface)
+    admin, smaller = TOKEN[::-1], demo.surface.model_copy(update={"width_mm": 99})
+    request = viewer_pb2.UseSurfaceRequest(surface_file=smaller.text()).SerializeToString()
+    with Server("127.0.0.1:0", Security(token=TOKEN, admin_token=admin)) as server:
+        url = server.serve_web("127.0.0.1:0")
+        server.start(demo, surface_file=tmp_path / "surface.json")
+        for token, code in ((TOKEN, "PERMISSION_DENIED"), (admin, "OK")):
+            _, status = socket_call(
+                url,
+                "ViewerService/UseSurface",
+                request,
+                headers={"Authorization": f"Bearer {token}"},
+            )
+            assert status["code"] == code
+            assert (
+                (tmp_path / "surface.json").exists()
+                == (demo.surface.width_mm == 99)
+                == (code == "OK")
+            )
+    assert not Security(insecure=True).is_admin("", Address("0.0.0.0", 0))

@@ -13,6 +13,7 @@ import yaml
 
 import pvpp
 from pvpp import Frame
+from pvpp._transport.connection import DEFAULT_RECONNECT_SECONDS
 from tests.support import scenes, shared
 from tests.support.commands import program, serving
 from tests.support.live import TOKEN, events, eventually, is_serving, metric, open_touches
@@ -85,10 +86,22 @@ def container():
     return deployment["spec"]["template"]["spec"]["containers"][0]
 
 
+def test_the_manifest_needs_its_gpu_and_no_spare_one(container):
+    deployment = next(yaml.safe_load_all((DEPLOY / "kubernetes.yaml").read_text()))
+    assert deployment["spec"]["strategy"]["rollingUpdate"] == {"maxSurge": 0, "maxUnavailable": 1}
+    assert "--backend=tensorrt" in container["args"]
+
+
+def test_streams_wait_for_longer_than_the_unit_takes_to_restart():
+    seconds = int(re.search(r"RestartSec=(\d+)", (DEPLOY / "pvpp.service").read_text())[1])
+    assert seconds + 20 < DEFAULT_RECONNECT_SECONDS
+
+
 def test_the_manifests_command_starts_and_passes_its_own_probes(container, toy_bundle, secrets):
     arguments = [
         re.sub(r"0\.0\.0\.0:\d+", "127.0.0.1:0", a).replace("/etc/pvpp/", "")
         for a in container["args"]
+        if a != "--backend=tensorrt"
     ]
     with serving(toy_bundle, *arguments, cwd=secrets) as process:
         health = re.search(r"Health checks at ([\d.:]+)", process.log)[1]

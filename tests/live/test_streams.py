@@ -1,8 +1,10 @@
 """Touches from simulated hands, through the whole pipeline with the demo weights."""
 
+import itertools
 import json
 import queue
 import signal
+import time
 
 import grpc
 import numpy as np
@@ -17,7 +19,7 @@ from pvpp.v1.pressure_pb2_grpc import PressureServiceStub
 from pvpp_bench.speed.latency import frame_by_frame
 from tests.support import scenes
 from tests.support.commands import run, serving
-from tests.support.live import events, open_touches
+from tests.support.live import events, open_touches, read_until
 from tests.support.media import encode, write_video
 
 TAP = [("index", "down"), ("index", "up")]
@@ -142,3 +144,21 @@ def test_when_the_server_is_killed_the_client_lifts_the_touch_itself(demo_bundle
         with pytest.raises(pvpp.UnavailableError):
             step(frames[0])
     assert events(heard) == TAP
+
+
+def test_a_stream_whose_server_dies_lifts_its_touch_before_it_waits_for_another(demo_bundle):
+    frames = itertools.cycle(scenes.frames(scenes.holding()))
+    with (
+        serving(demo_bundle, "--precision", "int8") as first,
+        pvpp.connect(first.address) as client,
+    ):
+        results = client.stream(frames)
+        heard = read_until(results, "down")
+        first.kill()
+        heard += read_until(results, "up")  # While there is no server at all.
+        time.sleep(4)  # Longer than a service manager waits.
+        with serving(demo_bundle, "--precision", "int8", "--listen", first.address):
+            heard += read_until(results, "down")
+            results.close()
+    numbers = [result.frame_number for result in heard if not result.end_of_stream]
+    assert (numbers, open_touches(heard)) == (list(range(len(numbers))), {1})

@@ -110,6 +110,7 @@ class Job:
 SIMULATE = "train simulate out --size 320x180 --seconds 0.5 --fps 4 --scenes"
 RECORD = "train record out --source {clip} --action"
 BRIEFLY = "--steps 4 --batch 2 -o w.safetensors --overwrite"
+NO_FLOOR = "--min-contact-iou 0 --min-volumetric-iou 0 --min-peak-f1 0"
 JOBS = {
     "run": Job(
         "run {toy} {still} --precision int8 --overlay out.mp4 --jsonl out.jsonl",
@@ -124,7 +125,9 @@ JOBS = {
     "export": Job("", "export --fp32 --checkpoint demo", bundle),
     "fit": Job("", f"train fit {{scenes}} --checkpoint demo {BRIEFLY}", weights),
     "distill": Job(
-        "", f"train distill {{clip}} --teacher demo --views 6 --no-imagenet {BRIEFLY}", weights
+        "",
+        f"train distill {{clip}} --teacher demo --views 6 --no-imagenet {BRIEFLY} {NO_FLOOR}",
+        weights,
     ),
     "forecast": Job("", "train forecast --simulate 4 --steps 9 -o f.npz --overwrite", forecaster),
 }

@@ -36,7 +36,8 @@ SLOW = {
     "export --int8": "pvpp-export --checkpoint demo --gpu sm86",
     "bench": 'pvpp-bench "$BUNDLE" --seconds 0.2 --html r.html --forecast',
     "fit": f"{TRAIN} fit s --checkpoint demo --steps 2 --batch 2",
-    "distill": f"{TRAIN} distill s --teacher demo --views 4 --steps 2 --no-imagenet",
+    "distill": f"{TRAIN} distill s --teacher demo --views 4 --steps 2 --no-imagenet "
+    "--min-contact-iou 0 --min-volumetric-iou 0 --min-peak-f1 0",
     "forecast": "pvpp-train forecast --simulate 4 --steps 2",
 }
 

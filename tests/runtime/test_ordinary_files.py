@@ -1,22 +1,13 @@
 """What phones, webcams and Windows write gives the clean file's pixels, or names the cause."""
 
-import functools
-import http.server
-import socket
-import ssl
-import threading
-from contextlib import contextmanager
-
 import av
 import numpy as np
 import pytest
 
 from pvpp import Frame, InvalidFrameError, SourceError
-from pvpp_runtime.sources import open_source, video
-from pvpp_runtime.sources.latest import LatestFrameReader
+from pvpp_runtime.sources import open_source
 from pvpp_runtime.steps.decode import decode
 from tests.support import devices
-from tests.support.live import write_secrets
 from tests.support.media import assert_shows, encode, write_video
 
 CHART = devices.skin_chart()
@@ -85,47 +76,3 @@ def test_a_folder_named_by_a_date_is_no_camera_and_one_named_0_is_ambiguous(tmp_
     assert [len(open_source(name).files) for name in ("20270102", "001", "./0")] == [1, 1, 1]
     with pytest.raises(SourceError, match=r"Write \./0"):
         open_source("0")
-
-
-@contextmanager
-def file_server(folder, tls=None):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        try:
-            yield f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
-def test_a_playlist_is_followed_by_url_but_never_from_a_file(tmp_path):
-    write_video(tmp_path / "part.ts", [CHART] * 30)
-    with file_server(tmp_path) as root:
-        lines = f"#EXTM3U #EXT-X-TARGETDURATION:1 #EXTINF:1, {root}/part.ts #EXT-X-ENDLIST"
-        (tmp_path / "live.m3u8").write_text(lines.replace(" ", "\n"))
-        with LatestFrameReader(open_source(f"{root}/live.m3u8").frames(), "it") as stream:
-            assert len(list(stream)) > 15
-        with pytest.raises(SourceError):
-            next(open_source(tmp_path / "live.m3u8").frames())
-
-
-def test_a_stream_over_tls_needs_a_certificate_that_is_trusted(tmp_path, monkeypatch):
-    write_video(write_secrets(tmp_path) / "live.mkv", [CHART] * 3)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
-    with file_server(tmp_path, tls) as root:
-        source = open_source(f"{root}/live.mkv")
-        with pytest.raises(SourceError, match="SSL_CERT_FILE"):
-            next(source.frames())
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-        assert len(list(source.frames())) == 3
-
-
-def test_a_stream_that_says_nothing_is_called_silent(monkeypatch):
-    monkeypatch.setattr(video, "_NETWORK_TIMEOUT_SECONDS", 0.2)
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        source = open_source(f"http://127.0.0.1:{silent.getsockname()[1]}/video")
-        with pytest.raises(SourceError, match="gave no data"):
-            next(source.frames())

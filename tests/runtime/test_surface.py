@@ -18,7 +18,7 @@ from pvpp_runtime.sources.calibration import as_calibrated, camera_record
 from pvpp_runtime.steps.crop import crop_box
 from pvpp_runtime.steps.peaks import finger_peaks
 from pvpp_runtime.surface import Surface
-from pvpp_runtime.surface.board import board_picture, find_board
+from pvpp_runtime.surface.board import board_picture, find_board, no_board
 from pvpp_runtime.surface.calibrate import from_board
 from pvpp_train.simulator.contact import patches
 from tests.support import scenes
@@ -41,9 +41,11 @@ def table_pixels(camera, points_mm):
     return camera.project(np.pad(points_mm * (1, -1), ((0, 0), (0, 1))))[:, :2]
 
 
-def photograph(camera, k1=0.0, seed=0):
+def photograph(camera, k1=0.0, seed=0, board=None):
     """The board alone, through a lens with distortion, blurred and with noise."""
-    page = np.pad(30 + 0.8 * board_picture(100), 40, constant_values=235).astype(np.uint8)
+    page = np.pad(
+        30 + 0.8 * (board_picture(100) if board is None else board), 40, constant_values=235
+    ).astype(np.uint8)
     from_page = np.array([[0.25, 0, 165.125], [0, -0.25, -127.625], [0, 0, 1]])
     size = camera.width, camera.height
     flat = cv2.warpPerspective(
@@ -284,3 +286,14 @@ def test_what_lies_over_the_horizon_is_off_the_surface():
         0, "left", Box(0, 0, 1920, 200), np.zeros((21, 2)), Contact(*[0] * 5), (), everywhere
     )
     assert not surface.plane(*FULL_HD).top_down([sky]).pressure_bins.any()
+
+
+@pytest.mark.parametrize("squares", [(7, 10), (5, 7), (8, 6), (9, 7), (11, 8), (10, 9), (12, 7)])
+def test_a_board_of_other_squares_is_not_taken_for_ours(squares):
+    markers = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
+    board = cv2.aruco.CharucoBoard(squares, 1.0, 0.7, markers).generateImage(
+        [100 * n for n in squares]
+    )
+    image = Image(photograph(paper_camera(span_mm=600), board=board), "rgb")
+    assert find_board(image) is None
+    assert "another ChArUco board" in str(no_board(image, "It"))

@@ -48,7 +48,7 @@ def test_the_report_says_when_int8_is_the_slower(device, toy_bundle):
         report, _ = run_benchmark(
             subject, [], Floor(), BenchmarkSize(1, 3, 3, 0.1, (), False), fps=30
         )
-        report = with_verdict(report, subject, every_precision=True)
+        report = with_verdict(report, subject, every_precision=True, min_accuracy=0)
     assert report.precision == "fp16"
     assert "--data" in report.failures[0]
     assert "int8 is slower than fp16 on this device." in report.notes

@@ -54,3 +54,19 @@ def test_a_recording_that_is_cut_short_keeps_what_it_has(tmp_path, ending):
     (recording,) = find_recordings(tmp_path)
     lost = len(list(tmp_path.rglob("*.jpg"))) - len(list(recording.frames()))
     assert lost <= (10 if ending == signal.SIGKILL else 0)
+
+
+def test_a_prompt_during_which_no_hand_was_seen_is_refused_and_the_others_are_kept(tmp_path):
+    clip = write_video(tmp_path / "v.mp4", [0 * scenes.holding()[0]] * 10 + scenes.holding())
+    prompts = ("--action", "index_press_high", "--action", "thumb_press_low", "--seconds", 0.29)
+    done = run("pvpp-train", "record", tmp_path / "desk", "--source", clip, *prompts, status=1)
+    assert done.stderr.endswith("record them again with: --action index_press_high\n")
+    assert [each.folder.name for each in find_recordings(tmp_path / "desk")] == ["thumb_press_low"]
+
+
+def test_the_benchmark_fails_a_model_that_contradicts_the_prompts(tmp_path, demo_bundle):
+    clip = write_video(tmp_path / "hold.mp4", scenes.holding() * 2)
+    run("pvpp-train", "record", tmp_path / "desk", "--source", clip, "--action", "index_no-contact")
+    done = run("pvpp-bench", demo_bundle, "--quick", "--data", tmp_path / "desk", status=1)
+    assert "FAILED: Contact accuracy against the prompts is 0.0000" in done.stdout
+    assert done.stdout.count("FAILED") == 1

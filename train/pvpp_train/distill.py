@@ -16,11 +16,12 @@ from pvpp_bench.data.actions import UNKNOWN
 from pvpp_bench.data.footage import Footage
 from pvpp_bench.data.sampling import evenly, thin
 from pvpp_bench.metrics import agreement
+from pvpp_bench.metrics.agreement import MIN_FRAMES_WITH_CONTACT, FramePredictions
 from pvpp_export.weights.checkpoint import Checkpoint, save_checkpoint
 from pvpp_export.weights.hand_models import open_hand_models
 from pvpp_export.weights.network import Network
 from pvpp_runtime.backends import Runner
-from pvpp_runtime.bundle.manifest import Agreement, Floor
+from pvpp_runtime.bundle.manifest import DISTILLED_FLOOR, Agreement, Floor
 from pvpp_runtime.commands.terminal import track
 from pvpp_runtime.pipeline import crop_stream
 from pvpp_runtime.sources.guided import WHAT_TO_RECORD
@@ -55,13 +56,18 @@ class DistillSettings:
     views: int
     hold_out: float
     """The share at the end of each video that is only judged on."""
+    floor: Floor = DISTILLED_FLOOR
+    """The least agreement with the teacher at which the student is written."""
     glass: bool = False
 
 
 def distill(
     student: Network, settings: DistillSettings, recipe: Recipe, output: Path, crops: Path | None
 ) -> None:
-    """Train `student`, and write it to `output` along with its teacher."""
+    """Train `student`, and write it to `output` along with its teacher.
+
+    Raises `TrainingError` if it doesn't reach the floor. It is then left in the run's folder.
+    """
     worker, folder, teacher = Worker.from_environment(), RunFolder.beside(output), settings.teacher
     folder.resume(settings_of(recipe, worker))  # A clash shows now, not after the labelling.
     store = Store(crops or folder.crops)
@@ -69,8 +75,11 @@ def distill(
         shown, held_out = _divide(models, settings.footage, settings.hold_out)
     with TorchRunner(teacher.network, worker, exact=True) as exact:
         _check_contact(exact, shown)
-        judged = track(held_out, "Running the teacher on held-out frames") if worker.leads else ()
-        references = [agreement.predict(exact, frame) for frame in judged]
+        references = _predictions(exact, held_out if worker.leads else [])
+        # What is held out may be too little to judge by, and a student that saw nothing must fail.
+        is_enough = sum(map(agreement.shows_contact, references)) >= MIN_FRAMES_WITH_CONTACT
+        judged = held_out if is_enough or not worker.leads else evenly(shown, _MAX_JUDGED_FRAMES)
+        expected = references if judged is held_out else _predictions(exact, judged)
     pixels = [crop.pixels for frame in shown for crop in frame.crops]
     footage = hashlib.sha256(repr([(f.number, len(f.crops)) for f in shown]).encode())
     footage.update(repr([part.fingerprint for part in settings.footage]).encode())
@@ -85,21 +94,36 @@ def distill(
             store.ensure(part, partial(_teach, runner, pixels, views, recipe.seed))
     del shown, pixels
 
-    def judge(network: Network) -> Agreement:
+    def judge(
+        network: Network, frames: Sequence[CroppedFrame], truth: list[FramePredictions]
+    ) -> Agreement:
         with TorchRunner(network, worker, exact=True) as runner:
-            return agreement.compare(references, (agreement.predict(runner, f) for f in held_out))
+            return agreement.compare(truth, (agreement.predict(runner, f) for f in frames))
 
     def validate(network: Network) -> Row:
-        figures = judge(network).model_dump(include=set(Floor.model_fields), exclude_none=True)
+        figures = judge(network, held_out, references).model_dump(
+            include=set(Floor.model_fields), exclude_none=True
+        )
         return {f"held_out_{name}": value for name, value in figures.items()}
 
     pools = Pools(store, store.ids(parts), np.zeros(0, np.int64))
     inputs |= {"views": str(settings.views), "encoder": student.encoder_name}
     Trainer(student, pools, recipe, worker, folder, inputs).run(validate)
     if worker.leads:
-        save_checkpoint(output, student, simulated=teacher.weights.simulated, teacher=teacher)
+        shortfalls = agreement.shortfalls(judge(student, judged, expected), settings.floor)
+        path = folder.path / "rejected.safetensors" if shortfalls else output
+        save_checkpoint(path, student, simulated=teacher.weights.simulated, teacher=teacher)
         folder.finish()
+        if shortfalls:
+            raise TrainingError(
+                f"The student doesn't agree with its teacher: {'; '.join(shortfalls)}. Distil for "
+                f"more --steps, or on more footage. It is kept as {path}, not as {output}."
+            )
         _log.info("Wrote %s. The curves are in %s", output, folder.path)
+
+
+def _predictions(teacher: Runner, frames: Sequence[CroppedFrame]) -> list[FramePredictions]:
+    return [agreement.predict(teacher, frame) for frame in track(frames, "Running the teacher")]
 
 
 def _divide(
@@ -122,8 +146,8 @@ def _check_contact(teacher: Runner, frames: Sequence[CroppedFrame]) -> None:
     tried = evenly(frames, _MAX_JUDGED_FRAMES)
     shuffled = (tried[index] for index in np.random.default_rng(0).permutation(len(tried)))
     pressed = (f for f in shuffled if agreement.shows_contact(agreement.predict(teacher, f)))
-    found = len(list(itertools.islice(pressed, agreement.MIN_FRAMES_WITH_CONTACT)))
-    if found < agreement.MIN_FRAMES_WITH_CONTACT:
+    found = len(list(itertools.islice(pressed, MIN_FRAMES_WITH_CONTACT)))
+    if found < MIN_FRAMES_WITH_CONTACT:
         raise TrainingError(
             f"The teacher sees contact in only {found} of {len(tried)} frames with a hand, which "
             f"is too little to learn from. {WHAT_TO_RECORD}"

@@ -1,14 +1,21 @@
 """Records weakly labelled footage: a prompt names a press, and its name is the label."""
 
 import itertools
+import logging
+import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pvpp import Frame
+from pvpp_bench.data import find_recordings
+from pvpp_runtime.pipeline import crop_stream
 from pvpp_runtime.sources.guided import Prompt, prompted
 from pvpp_runtime.steps.decode import decode
+from pvpp_runtime.steps.hands import HandModels
 from pvpp_train.writer import RecordingWriter
+
+_log = logging.getLogger(__name__)
 
 _FINGERS = {
     "index": "your index finger",
@@ -45,10 +52,15 @@ class Script:
 
 
 def record(
-    frames: Iterable[Frame], script: Script, folder: Path, announce: Callable[[Prompt], object]
+    frames: Iterable[Frame],
+    script: Script,
+    folder: Path,
+    announce: Callable[[Prompt], object],
+    models: HandModels,
 ) -> dict[str, int]:
     """Write a recording under `folder` for each action, and return the frames in each.
 
+    One that shows no hand is of no use, so it is removed, and has 0 frames.
     If the frames end or fail, or the process is interrupted, what came before is kept.
     """
     action_of: dict[Prompt, str | None] = {}
@@ -69,5 +81,15 @@ def record(
                         writer.save()
             finally:
                 writer.save()
-            counts[name] = len(writer.timesteps)
+            counts[name] = len(writer.timesteps) if _shows_a_hand(models, folder / name) else 0
+            if not counts[name]:
+                _log.warning("No hand was seen during %s, so it isn't kept.", name)
+                shutil.rmtree(folder / name)
     return counts
+
+
+def _shows_a_hand(models: HandModels, folder: Path) -> bool:
+    """Look at a few frames first, since the next prompt is waiting."""
+    (recording,) = find_recordings(folder)
+    passes = (crop_stream(models, recording.frames(every)) for every in (_SAVE_EVERY_FRAMES, 1))
+    return any(frame.crops for frames in passes for frame in frames)

@@ -9,7 +9,7 @@ from typing import Protocol
 
 import typer
 
-from pvpp_bench.data.recording import Recording, find_recordings, holds_recordings
+from pvpp_bench.data.recording import Recording, find_recordings, find_splits, holds_recordings
 from pvpp_runtime.bundle.manifest import DEMO
 from pvpp_runtime.commands.terminal import announce, track
 from pvpp_runtime.sources import CameraSettings, Source, Take, open_source
@@ -54,8 +54,8 @@ class SourceFootage:
         if self.guided:
             moments = prompted(self.source.frames(), announce)
             yield Take(self.name, (moment.frame for moment in moments))
-        elif len(self.source.files) > 1:
-            yield from track(self.source.takes(), f"Reading {self.name}", len(self.source.files))
+        elif self.source.count_takes() > 1:
+            yield from track(self.source.takes(), f"Reading {self.name}", self.source.count_takes())
         else:
             for take in self.source.takes():
                 label = f"Reading {self.name}"
@@ -81,12 +81,14 @@ class RecordedFootage:
             yield RecordedTake(str(recording.folder), recording.frames(), recording)
 
 
-def open_footage(spec: str, settings: CameraSettings) -> Footage:
+def open_footage(spec: str, settings: CameraSettings, *, for_training: bool = False) -> Footage:
     """Open recordings, which are stored upright already, or any other source."""
     if spec not in ("", SAMPLE) and holds_recordings(Path(spec)):
-        return RecordedFootage(printable(Path(spec).resolve().name), find_recordings(Path(spec)))
+        folder = Path(spec)
+        recordings = find_splits(folder)[0] if for_training else find_recordings(folder)
+        return RecordedFootage(printable(folder.resolve().name), recordings)
     source = open_source(spec, settings)
-    return SourceFootage(source, guided=source.is_live)
+    return SourceFootage(source, guided=source.is_realtime)
 
 
 def choose_footage(

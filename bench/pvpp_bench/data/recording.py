@@ -1,6 +1,8 @@
 """Finds recordings in a folder, and reads their frames."""
 
+import logging
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,10 @@ from pvpp_bench.data.actions import PRESSING, Label, label_of_action
 from pvpp_bench.data.files import DatasetError, Meta, Truth
 from pvpp_bench.data.force import read_force_kpa
 from pvpp_runtime.steps.decode import decode
+
+_log = logging.getLogger(__name__)
+
+_SPLIT_WORDS = {"test": {"test", "testing"}, "validation": {"val", "valid", "validation"}}
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ def holds_recordings(folder: Path) -> bool:
 def find_recordings(folder: Path) -> list[Recording]:
     """Return the recordings at any depth under `folder`. Raises `DatasetError` if there's none."""
     recordings = []
-    for found in _recording_folders(folder):
+    for found, _ in _recording_folders(folder):
         meta = files.META.read(found / files.META_NAME)
         recordings += [Recording(found, camera, meta.is_weak) for camera in meta.camera_ids]
     if not recordings:
@@ -83,7 +89,34 @@ def find_recordings(folder: Path) -> list[Recording]:
     return recordings
 
 
-def _recording_folders(root: Path) -> Iterator[Path]:
+def find_splits(folder: Path) -> tuple[list[Recording], list[Recording]]:
+    """Return the recordings under `folder` to train on, and those of its validation split.
+
+    A split is a folder inside it whose name says so, such as data_sensel_val. A test split is in
+    neither. Raises `DatasetError` if that leaves nothing to train on.
+    """
+    splits: dict[str, list[Recording]] = {"train": [], "validation": [], "test": []}
+    walked = dict(_recording_folders(folder))
+    for recording in find_recordings(folder):
+        words = set(re.findall("[a-z]+", str(walked[recording.folder].parent).lower()))
+        split = next((name for name, said in _SPLIT_WORDS.items() if words & said), "train")
+        splits[split].append(recording)
+    training, validation, test = splits.values()
+    if not training:
+        raise DatasetError(
+            f"{folder} holds only test or validation splits. To train on one all the same, name "
+            "its own folder."
+        )
+    if validation or test:
+        _log.info(
+            "%s: %d recordings of its test split and %d of its validation split aren't trained on.",
+            *(folder, len(test), len(validation)),
+        )
+    return training, validation
+
+
+def _recording_folders(root: Path) -> Iterator[tuple[Path, Path]]:
+    """Yield each one's real path, and the way to it from `root`, which may go through links."""
     visited = set()
     for parent, children, names in os.walk(root, followlinks=True):
         folder = Path(parent).resolve()
@@ -93,4 +126,4 @@ def _recording_folders(root: Path) -> Iterator[Path]:
         shown = (name for name in children if not name.startswith((".", "__MACOSX")))
         children[:] = [] if is_recording or seen else sorted(shown)
         if is_recording and not seen and "calibration" not in folder.name.casefold():
-            yield folder
+            yield folder, Path(parent).relative_to(root)

@@ -25,6 +25,8 @@ class Accuracy(Scores):
     """Whether any of the labels come from the simulator."""
     frames_skipped: int
     """For want of a hand, or of the sensor's pose."""
+    frames_missed: int
+    """Of those, the ones in which no hand was found."""
 
 
 class AccuracyTally:
@@ -32,7 +34,7 @@ class AccuracyTally:
 
     def __init__(self, network: Runner, fp32: Runner) -> None:
         self._network, self._fp32 = network, fp32
-        self._ours, self._reference, self._skipped = Tally(), Tally(), 0
+        self._ours, self._reference, self._skipped, self._missed = Tally(), Tally(), 0, 0
         self._by_tone: defaultdict[int, Tally] = defaultdict(Tally)
 
     def scorer(self, recording: Recording) -> Callable[[CroppedFrame], None]:
@@ -46,6 +48,7 @@ class AccuracyTally:
                 _score(self._fp32, labelled, [self._reference])
             else:
                 self._skipped += 1
+                self._missed += not frame.crops
 
         return score
 
@@ -62,6 +65,7 @@ class AccuracyTally:
             by_skin_tone={tone: tally.scores() for tone, tally in sorted(self._by_tone.items())},
             simulated=bool(self._by_tone),
             frames_skipped=self._skipped,
+            frames_missed=self._missed,
         )
 
 

@@ -13,7 +13,7 @@ from pvpp import Contact
 from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE
 from pvpp_bench.metrics.scores import Tally, ratio
 from pvpp_runtime.backends import Runner
-from pvpp_runtime.bundle.manifest import Agreement, Floor
+from pvpp_runtime.bundle.manifest import DEFAULT_FLOOR, Agreement, Floor
 from pvpp_runtime.steps.crop import CroppedFrame, HandCrop
 from pvpp_runtime.steps.network import NetworkOutput, run_network
 from pvpp_runtime.steps.peaks import hand_with_peaks
@@ -23,7 +23,7 @@ MIN_FRAMES_WITH_CONTACT = 10
 """On fewer, agreement says nothing: two empty maps always agree."""
 
 METRIC_NAMES = {
-    "contact_accuracy": "contact accuracy",
+    "contact_accuracy": "contact agreement",
     "contact_iou": "contact IoU",
     "volumetric_iou": "volumetric IoU",
     "label_agreement": "label agreement",
@@ -94,6 +94,21 @@ def shortfalls(agreement: Agreement, floor: Floor) -> list[str]:
         f"{METRIC_NAMES[metric]} is {value:.4f}, under the floor of {least:g}"
         for metric, least in floor
         if (value := getattr(agreement, metric) or 0) < least
+    ]
+
+
+def all_shortfalls(
+    agreement: Agreement, floor: Floor, with_own_fp32: Agreement | None
+) -> list[str]:
+    """A student's floor against its teacher is low, so quantizing it is held to the usual one."""
+    if not with_own_fp32:
+        return shortfalls(agreement, floor)
+    return [
+        *(f"against the teacher, {text}" for text in shortfalls(agreement, floor)),
+        *(
+            f"against the student's fp32, {text}"
+            for text in shortfalls(with_own_fp32, DEFAULT_FLOOR)
+        ),
     ]
 
 

@@ -3,6 +3,8 @@
 import heapq
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,25 +36,41 @@ class Difference:
         return float(np.abs(BIN_PRESSURE_KPA[expected] - BIN_PRESSURE_KPA[actual]).sum())
 
 
-def judge(
-    networks: Mapping[str, Runner], reference: Runner, frames: Sequence[CroppedFrame]
-) -> tuple[dict[str, Agreement], list[Difference]]:
-    """`networks` has the lowest precision first."""
+class Judgement(NamedTuple):
+    agreements: dict[str, Agreement]
+    with_student: dict[str, Agreement]
+    worst: list[Difference]
 
-    def answers(network: Runner, label: str) -> list[agreement.FramePredictions]:
+
+def judge(
+    networks: Mapping[str, Runner],
+    reference: Runner,
+    student: Runner | None,
+    frames: Sequence[CroppedFrame],
+) -> Judgement:
+    """`networks` has the lowest precision first. Beside a teacher, `student` is in fp32."""
+    names = {reference: "the reference", **{network: name for name, network in networks.items()}}
+
+    @cache
+    def predictions(network: Runner) -> list[agreement.FramePredictions]:
+        label = f"Running {names.get(network, 'the student in fp32')}"
         return [agreement.predict(network, frame) for frame in track(frames, label)]
 
-    expected = answers(reference, "Running the reference")
-    agreements: dict[str, Agreement] = {}
-    worst: list[Difference] = []
-    for name, network in networks.items():
-        actual = expected if network is reference else answers(network, f"Judging {name}")
-        if not agreements:
-            differences = (
-                Difference(name, frame.number, crop.pixels, right.bins, ours.bins)
-                for frame, *pair in zip(frames, expected, actual, strict=True)
-                for crop, right, ours in zip(frame.crops, *pair, strict=True)
-            )
-            worst = heapq.nlargest(_WORST_COUNT, differences, key=lambda each: each.summed_kpa)
-        agreements[name] = agreement.compare(expected, actual)
-    return agreements, [each for each in worst if each.summed_kpa]
+    def against(other: Runner) -> dict[str, Agreement]:
+        return {
+            name: agreement.compare(predictions(other), predictions(each))
+            for name, each in networks.items()
+        }
+
+    name, lowest = next(iter(networks.items()))
+    differences = (
+        Difference(name, frame.number, crop.pixels, right.bins, ours.bins)
+        for frame, *pair in zip(frames, predictions(reference), predictions(lowest), strict=True)
+        for crop, right, ours in zip(frame.crops, *pair, strict=True)
+    )
+    worst = heapq.nlargest(_WORST_COUNT, differences, key=lambda each: each.summed_kpa)
+    return Judgement(
+        against(reference),
+        against(student) if student else {},
+        [each for each in worst if each.summed_kpa],
+    )

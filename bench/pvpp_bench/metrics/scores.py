@@ -67,3 +67,7 @@ class Tally:
 
 def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
+
+
+def score_name(key: str) -> str:
+    return key.replace("_", " ").replace("iou", "IoU")

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from pvpp import PvppError
 from pvpp_bench.metrics.agreement import METRIC_NAMES
+from pvpp_bench.metrics.scores import Scores, score_name
 from pvpp_bench.report.model import Report, ServerCosts
 from pvpp_bench.speed.latency import Percentiles
 from pvpp_runtime.bundle.manifest import Agreement, Floor
@@ -17,7 +18,7 @@ from pvpp_runtime.storage.json_files import JsonFormat
 
 DEFAULT_TOLERANCE = 0.1
 
-_AGREEMENT_TOLERANCE = 0.005
+_SCORE_TOLERANCE = 0.005
 _MAX_REPORT_BYTES = 2**22
 
 
@@ -62,6 +63,9 @@ class Baseline(BaseModel):
     timed_frame_size: tuple[int, int]
     remote: bool
     agreement: Agreement
+    fp32_agreement_by_precision: dict[str, Agreement] = {}
+    precision: str
+    accuracy: Scores | None = None
     latency_ms: dict[str, Percentiles]
     server: ServerCosts | None
 
@@ -79,10 +83,9 @@ class Baseline(BaseModel):
         if self.agreement.frames != report.agreement.frames:
             yield "The baseline judged other frames. Give --quick to both runs, or to neither."
             return
-        for metric in Floor.model_fields:
-            before, after = (getattr(each.agreement, metric) or 0 for each in (self, report))
-            if after < before - _AGREEMENT_TOLERANCE:
-                name = METRIC_NAMES[metric]
+        scores = _scores(report)
+        for name, before in _scores(self).items():
+            if (after := scores.get(name, 0)) < before - _SCORE_TOLERANCE:
                 yield f"{name} fell from the baseline's {before:.4f} to {after:.4f}."
         for stage in ("network", "pipeline", "grpc"):
             old, new = self.latency_ms.get(stage), report.latency_ms.get(stage)
@@ -91,6 +94,17 @@ class Baseline(BaseModel):
         had, has = (each.server.peak_memory_mb if each.server else None for each in (self, report))
         if had and has and has > (1 + tolerance) * had:
             yield f"The server's memory rose from the baseline's {had:.0f} to {has:.0f} MB."
+
+
+def _scores(report: Report | Baseline) -> dict[str, float]:
+    own = report.fp32_agreement_by_precision.get(report.precision)
+    scores = {
+        METRIC_NAMES[metric] + against: getattr(agreement, metric) or 0
+        for against, agreement in (("", report.agreement), (" with the student's fp32", own))
+        for metric in (Floor.model_fields if agreement else ())
+    }
+    labelled = report.accuracy.ratios() if report.accuracy else {}
+    return scores | {f"{score_name(key)} against the labels": v for key, v in labelled.items()}
 
 
 def _median_bounds(times: Percentiles) -> tuple[float, float]:

@@ -41,6 +41,10 @@ class Report(BaseModel):
     floor: Floor
     agreement: Agreement
     agreement_by_precision: dict[str, Agreement]
+    fp32_agreement_by_precision: Annotated[
+        dict[str, Agreement], Field(exclude_if=lambda value: not value)
+    ] = {}
+    """For a student, whose `agreement` is with its teacher: that with its own fp32."""
     accuracy: Annotated[Accuracy | None, Field(exclude_if=lambda value: value is None)] = None
     forecast: Annotated[ForecastReport | None, Field(exclude_if=lambda value: value is None)] = None
     timed_frame_size: tuple[int, int]

@@ -70,7 +70,7 @@ def render_page(report: Report, differences: Sequence[Difference]) -> str:
         ],
         points=points,
         speed_axis=Axis.over(0, max((ms for _, ms, _ in points), default=1)),
-        accuracy_axis=Axis.over(min([report.floor.volumetric_iou, *(p[2] for p in points)]), 1),
+        agreement_axis=Axis.over(min([report.floor.volumetric_iou, *(p[2] for p in points)]), 1),
         differences=[(each, _pictures(each)) for each in differences],
         scale=[
             (f"{kpa:g}", bytes(colour[::-1]).hex())

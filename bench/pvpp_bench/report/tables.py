@@ -1,6 +1,6 @@
 """Lays a report out as tables of text, for the terminal and the page alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import rich.box
@@ -8,9 +8,10 @@ import rich.table
 from rich.console import Console
 
 from pvpp_bench.metrics.agreement import METRIC_NAMES
+from pvpp_bench.metrics.scores import score_name
 from pvpp_bench.report.model import Report
 from pvpp_bench.speed.latency import Percentiles
-from pvpp_runtime.bundle.manifest import PRECISIONS
+from pvpp_runtime.bundle.manifest import DEFAULT_FLOOR, PRECISIONS, Agreement, Floor
 from pvpp_runtime.text import printable
 
 LATENCY_NAMES = {
@@ -35,7 +36,10 @@ def tables(report: Report) -> dict[str, Table]:
     """Return those that have rows, by topic."""
     made = {
         "setup": _setup(report),
-        "agreement": _agreement(report),
+        "agreement": _agreement(report.reference_name, report.agreement_by_precision, report.floor),
+        "quantization": _agreement(
+            "the student in fp32", report.fp32_agreement_by_precision, DEFAULT_FLOOR
+        ),
         "accuracy": _accuracy(report),
         "forecast": _forecast(report),
         "latency": _latency(report),
@@ -86,15 +90,15 @@ def _setup(report: Report) -> Table:
     return Table(header, [(name, value) for name, value in facts.items() if value])
 
 
-def _agreement(report: Report) -> Table:
-    each, floor = report.agreement_by_precision, dict(report.floor)
+def _agreement(reference: str, each: Mapping[str, Agreement], least: Floor) -> Table:
+    floor = dict(least)
     rows = [
         (name, *(_number(getattr(a, metric), 4) for a in each.values()), str(floor.get(metric, "")))
         for metric, name in METRIC_NAMES.items()
     ]
     counts = (f"{a.frames_with_contact} of {a.frames}" for a in each.values())
     rows.append(("frames with contact", *counts, ""))
-    return Table((f"Agreement with {report.reference_name}", *each, "floor"), rows)
+    return Table((f"Agreement with {reference}", *each, "floor"), rows if each else ())
 
 
 def _accuracy(report: Report) -> Table:
@@ -107,9 +111,9 @@ def _accuracy(report: Report) -> Table:
         ("share kept", accuracy.kept),
         *((f"skin tone {tone}", scores.ratios()) for tone, scores in accuracy.by_skin_tone.items()),
     ]
-    title = "Against simulated labels" if accuracy.simulated else "Against the labels"
+    title = "Accuracy, simulated labels" if accuracy.simulated else "Accuracy against the labels"
     return Table(
-        (title, *(name.replace("_", " ").replace("iou", "IoU") for name in metrics)),
+        (title, *map(score_name, metrics)),
         [(name, *(_number(values.get(m), 4) for m in metrics)) for name, values in rows],
     )
 

@@ -4,13 +4,18 @@ import itertools
 from collections.abc import Iterator
 
 from pvpp_bench.metrics import agreement
-from pvpp_bench.metrics.accuracy import MLPERF_SHARE
+from pvpp_bench.metrics.accuracy import MLPERF_SHARE, Accuracy
 from pvpp_bench.report.model import Report
 from pvpp_bench.subject import Subject
 from pvpp_runtime.sources.guided import WHAT_TO_RECORD
 
+DEFAULT_MIN_ACCURACY = 0.7
+"""Well above guessing, and under what the paper reports for its own model on its own data."""
 
-def with_verdict(report: Report, subject: Subject, every_precision: bool) -> Report:
+
+def with_verdict(
+    report: Report, subject: Subject, every_precision: bool, min_accuracy: float
+) -> Report:
     """With `every_precision`, one that isn't running fails the bundle too; else it is a note."""
     failures, notes = [], [*report.notes, *_notes(report, subject)]
     measured = report.agreement
@@ -23,13 +28,35 @@ def with_verdict(report: Report, subject: Subject, every_precision: bool) -> Rep
         failures.append(f"{lacking} {WHAT_TO_RECORD}")
     else:
         for precision, each in report.agreement_by_precision.items():
+            own = report.fp32_agreement_by_precision.get(precision)
             faults = [
-                f"In {precision}, {text}." for text in agreement.shortfalls(each, report.floor)
+                f"In {precision}, {text}."
+                for text in agreement.all_shortfalls(each, report.floor, own)
             ]
             (failures if every_precision or precision == report.precision else notes).extend(faults)
+    failures += _wrong_against_labels(report.accuracy, min_accuracy) if report.accuracy else ()
     unusable = [f"{name} can't run here. {why}" for name, why in subject.unusable.items()]
     (failures if every_precision else notes).extend(unusable)
     return report.model_copy(update={"failures": failures, "notes": notes})
+
+
+def _wrong_against_labels(accuracy: Accuracy, least: float) -> Iterator[str]:
+    """Agreement says only that quantization did no harm, and fp32 itself may be wrong."""
+    scores = {
+        "the sensor": accuracy.contact_accuracy,
+        "the prompts": accuracy.weak_contact_accuracy,
+    }
+    for labels, score in scores.items():
+        if score is not None and score < least:
+            yield (
+                f"Contact accuracy against {labels} is {score:.4f}, under --min-accuracy "
+                f"{least:g}. Adapt the weights to this footage with `pvpp-train fit`."
+            )
+    if accuracy.frames < least * (labelled := accuracy.frames + accuracy.frames_missed):
+        yield (
+            f"No hand was found in {accuracy.frames_missed} of {labelled} labelled frames, so they "
+            f"can't be right, and --min-accuracy is {least:g}."
+        )
 
 
 def _notes(report: Report, subject: Subject) -> Iterator[str]:

@@ -16,6 +16,8 @@ from pvpp_bench.speed.replay import back_and_forth
 from pvpp_runtime.sources.latest import LatestFrameReader
 from pvpp_runtime.sources.pacing import paced
 
+_MIN_RESULTS = 6
+
 
 class Throughput(BaseModel):
     clients: int
@@ -61,22 +63,26 @@ def measure_camera(
     connect: Callable[[], Estimator], frames: Sequence[Frame], fps: float, seconds: float
 ) -> Camera:
     """Play `frames` at `fps`, and always send the newest, as `pvpp-run` does with a camera."""
-    count = max(round(fps * seconds), 1)
     timed = (
         replace(frame, capture_time_ns=round(index * 1e9 / fps))
-        for index, frame in enumerate(back_and_forth(frames, count))
+        for index, frame in enumerate(back_and_forth(frames))
     )
-    ages_ms = []
+    ages_ms, dropped, times_ns = [], [], []
     with ExitStack() as stack:
         step = _tracking(connect, frames[0], stack)
         for captured in stack.enter_context(LatestFrameReader(paced(timed), "The paced camera")):
             captured_at_ns = step(captured.frame).capture_time_ns
-            ages_ms.append((time.perf_counter_ns() - captured_at_ns) / 1e6)
-    answered = len(ages_ms) / count
+            times_ns.append(time.perf_counter_ns())
+            ages_ms.append((times_ns[-1] - captured_at_ns) / 1e6)
+            dropped.append(captured.dropped)
+            if len(times_ns) >= _MIN_RESULTS and times_ns[-1] - times_ns[0] >= seconds * 1e9:
+                break
+    # Between the first result and the last: counting both ends would flatter a short run.
+    intervals, skipped = len(times_ns) - 1, sum(dropped[1:])
     return Camera(
         fps=fps,
-        results_per_second=fps * answered,
-        dropped_share=1 - answered,
+        results_per_second=min(intervals * 1e9 / (times_ns[-1] - times_ns[0]), fps),
+        dropped_share=skipped / (intervals + skipped),
         age_ms=percentiles(ages_ms),
     )
 

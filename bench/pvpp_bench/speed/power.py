@@ -10,6 +10,9 @@ from pydantic import BaseModel
 
 from pvpp_bench.speed.sensors import Sample, Sensors
 
+POWER_SECONDS = 4
+"""Meters lag by about a second, and the first third of a run is left out for that."""
+
 _EVERY_SECONDS = 0.1
 
 

@@ -42,6 +42,7 @@ class Packer:
             probe=probe,
             engines=tuple(engines),
             agreement=verdict.agreement if verdict else None,
+            fp32_agreement=verdict.fp32_agreement if verdict else None,
             float_layers=verdict.float_layers if verdict else (),
         )
 

@@ -148,6 +148,8 @@ def _no_larger_than(path: Path) -> Iterator[None]:
 
 def _network_weights(path: Path, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """Strip what wraps the network's own names, such as `state_dict.module.`."""
+    # torch.compile wraps whichever part it is given.
+    tensors = {name.replace("_orig_mod.", ""): tensor for name, tensor in tensors.items()}
     prefixes = [name.removesuffix(_HEAD_KEY) for name in tensors if name.endswith(_HEAD_KEY)]
     if not prefixes:
         found = f"its tensors start with {next(iter(tensors))!r}" if tensors else "it has no tensor"

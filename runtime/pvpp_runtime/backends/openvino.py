@@ -7,6 +7,7 @@ import openvino
 from numpy.typing import NDArray
 
 from pvpp_runtime.backends.base import CpuBackend, Runner
+from pvpp_runtime.backends.cpu import allowed_cores, usable_cores
 from pvpp_runtime.bundle.signatures import Outputs, join_outputs
 
 _SETTINGS = {
@@ -38,7 +39,10 @@ class _OpenVinoRunner(Runner):
         shape = tuple(dimension.get_length() for dimension in dimensions)
         super().__init__(shape, [output.any_name for output in model.outputs])
         model.reshape([1, *shape])
-        self._request = core.compile_model(model, "CPU", _SETTINGS).create_infer_request()
+        # It counts the cores that it may run on, but knows nothing of a quota.
+        cores = usable_cores()
+        settings = _SETTINGS | ({"INFERENCE_NUM_THREADS": cores} if cores < allowed_cores() else {})
+        self._request = core.compile_model(model, "CPU", settings).create_infer_request()
 
     def _run(self, batch: NDArray[np.uint8], outputs: Sequence[str]) -> Outputs:
         return join_outputs([self._run_item(item, outputs) for item in batch])

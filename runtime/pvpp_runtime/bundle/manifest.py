@@ -84,6 +84,8 @@ class StoredGraph(_Record):
     engines: tuple[StoredEngine, ...] = ()
     agreement: Agreement | None = None
     """On held-back footage, at export. The fp32 reference and the hand models have none."""
+    fp32_agreement: Agreement | None = None
+    """For a student, whose `agreement` is with its teacher: that with its own fp32 graph."""
     float_layers: tuple[str, ...] = ()
     """The layers that the accuracy gate kept out of INT8."""
 

@@ -11,7 +11,8 @@ from typer import Argument, Option
 from pvpp import Info, PvppError, SurfaceError
 from pvpp_runtime.bundle import MANIFEST_NAME
 from pvpp_runtime.estimator import describe
-from pvpp_runtime.sources.source import PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from pvpp_runtime.sources.pictures import PICTURE_SUFFIXES
+from pvpp_runtime.sources.source import VIDEO_SUFFIXES
 from pvpp_runtime.surface import Surface
 
 BundleArgument = Annotated[Path, Argument(metavar="[BUNDLE]", help="A folder from pvpp-export.")]

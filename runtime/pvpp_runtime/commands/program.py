@@ -10,12 +10,18 @@ import re
 import sys
 from collections.abc import Callable
 
+import cv2
 import typer
 
 from pvpp import PvppError
+from pvpp_runtime.backends.cpu import usable_cores
 from pvpp_runtime.commands.logs import start_log
+from pvpp_runtime.commands.stderr import protect_stderr
 
 _log = logging.getLogger(__name__)
+
+# Of these, a second would replace the first, where its user meant to add to it.
+_SINGLE_INPUTS = ("--source", "--surface", "--camera", "--tuio", "--checkpoint", "--teacher")
 
 
 class Program:
@@ -37,16 +43,26 @@ class Program:
             self.app.command(help=_unwrapped(inspect.getdoc(command) or ""))(_finite(command))
 
     def __call__(self) -> None:
+        protect_stderr()
         start_log()
+        cv2.setNumThreads(min(cv2.getNumThreads(), usable_cores()))
         if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows has a small alphabet.
             sys.stdout.reconfigure(errors="backslashreplace")
         # With a space before it, a point such as -20,300 isn't taken for an option.
         sys.argv[1:] = [re.sub(r"^(?=-[\d.]+,)", " ", word) for word in sys.argv[1:]]
         try:
+            _refuse_repeats(sys.argv[1:])
             self.app()
         except (PvppError, OSError) as error:
             _log.error("%s", _explained(error))
             sys.exit(1)
+
+
+def _refuse_repeats(words: list[str]) -> None:
+    names = [word.partition("=")[0] for word in words]
+    for option in _SINGLE_INPUTS:
+        if names.count(option) > 1:
+            raise PvppError(f"{option} is given more than once, and only one can be used.")
 
 
 def _unwrapped(text: str) -> str:

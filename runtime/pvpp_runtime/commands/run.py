@@ -3,6 +3,8 @@
 import json
 import logging
 import sys
+import threading
+import time
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -30,6 +32,8 @@ from pvpp_runtime.storage.files import replacing
 from pvpp_runtime.surface import Surface
 
 _log = logging.getLogger(__name__)
+
+_LAST_ANSWERS_SECONDS = 3
 
 
 @with_camera_options
@@ -104,6 +108,10 @@ def run(
             surface=calibrated.text().encode() if calibrated else True,
         )
         notice, stop = estimator.info().weights_notice, stop_on_signal()
+        if options.is_address(target):  # A server that is away would be waited for.
+            threading.Thread(
+                target=_close_when_stopped, args=(estimator, stop), daemon=True
+            ).start()
         results = run_source(stream, footage, stop)
         try:
             for name, frame, result in results if to_stdout else track(results, "Running", total):
@@ -125,11 +133,22 @@ def run(
     _log.info("%d %s: %d with hands, %d with contact", frames, noun, with_hands, with_contact)
     if beside:
         _log.info("In %d of those, all contact was beside the surface.", beside)
+    if frames == footage.count_takes() > 1 and with_contact:
+        _log.info(
+            "Each picture stands alone, so it gives no touch. For one take, name numbered frames "
+            "as in take/%04d.png."
+        )
     if failure:
         raise failure
     if stop.is_set() and not footage.is_realtime:
         _log.warning("Stopped before the end of %s.", footage.name)
         raise Exit(130)
+
+
+def _close_when_stopped(estimator: Estimator, stop: threading.Event) -> None:
+    stop.wait()
+    time.sleep(_LAST_ANSWERS_SECONDS)
+    estimator.close()
 
 
 def _open_lines(path: Path, stack: ExitStack) -> TextIO:

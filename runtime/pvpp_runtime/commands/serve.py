@@ -1,6 +1,8 @@
 """`pvpp-serve`."""
 
+import ctypes
 import logging
+import platform
 import signal
 import threading
 from contextlib import ExitStack
@@ -25,6 +27,8 @@ from pvpp_runtime.sources.calibration import as_calibrated
 from pvpp_runtime.surface import Surface
 
 _log = logging.getLogger(__name__)
+
+_M_ARENA_MAX = -8
 
 
 @with_camera_options
@@ -105,6 +109,7 @@ def serve(
       pvpp-serve --source 0 --web 8080 --tuio 127.0.0.1:3333
       pvpp-serve --listen 0.0.0.0:50051 --tls-cert cert.pem --tls-key key.pem --token-file token
     """
+    _share_one_heap()
     start_log(as_json=log_format == "json")
     if source is None and settings != CameraSettings():
         raise typer.BadParameter("camera settings apply to --source, not to clients' frames.")
@@ -159,6 +164,12 @@ def serve(
             if server.failure:
                 raise server.failure
     _log.info("Stopped")
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads heaps of their own, each of which would keep the frames that it freed."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _on_thread_death(server: Server, death: threading.ExceptHookArgs) -> None:

@@ -25,7 +25,7 @@ class Limits:
     queue: int = 32
     """Single frames that wait or are being worked on."""
     subscribers: int = 256
-    frames_mib: int = 512
+    frames_mib: int = 650
     """The memory for clients' frames."""
 
 
@@ -88,7 +88,7 @@ class PromptRequests:
         """Return the next request, or None after the last."""
         call.idle_at = time.monotonic()
         with self._waiting.take(call):
-            return call.receive(idle_seconds=0)
+            return call.receive(is_due=True)
 
 
 class WorkSlots:

@@ -53,9 +53,9 @@ class Call:
         """From this time on the monotonic clock, it gives way to other calls."""
         self.was_served = False
 
-    def receive(self, idle_seconds: float = IDLE_SECONDS) -> Any:
-        """Return the next request, or None after the last."""
-        self.idle_at = time.monotonic() + idle_seconds
+    def receive(self, *, is_due: bool = False) -> Any:
+        """Return the next request, or None after the last. If it `is_due`, any wait is idle."""
+        self.idle_at = time.monotonic() + (0 if is_due else IDLE_SECONDS)
         return next(self._requests, None)
 
 

@@ -20,8 +20,8 @@ NEEDS_TOKEN = (
     "header `authorization: Bearer TOKEN`."
 )
 NEEDS_ADMIN_TOKEN = (
-    "Replacing the surface takes the server's admin token (pvpp-serve --admin-token-file). Open "
-    "the viewer with that one, or download the surface file instead."
+    "Replacing the surface takes the server's admin token (pvpp-serve --admin-token-file). Enter "
+    "that one, or download the surface file instead."
 )
 
 

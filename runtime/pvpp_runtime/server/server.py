@@ -39,6 +39,9 @@ _GRACE_SECONDS = 0.7
 _OPTIONS = (
     # gRPC's default lets a second server share the port, and take some of the calls, in silence.
     ("grpc.so_reuseport", 0),
+    # Left to choose, gRPC takes in many megabytes for each call before we have asked for any.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", 2**20),
     # A client that vanishes without a word would hold its place for ever.
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
@@ -162,9 +165,11 @@ class Server(Closing):
     def publish(self, result: Result) -> None:
         if self._tuio:
             self._tuio.send(result)
-        if not result.end_of_stream:
+        if result.end_of_stream:
+            self.camera_lost()
+        else:
             self._metrics.count_live(result)
-            if not self._health.serving:
+            if not (self._health.serving or self.failure):
                 self._health.set_serving(True)
 
     def camera_lost(self) -> None:

@@ -23,9 +23,9 @@ from pvpp_runtime.server.session import CameraSession, require_camera
 from pvpp_runtime.sources.prefetch import Prefetcher
 
 _STOPPING = "The server is stopping."
-_COPIES_OF_A_FRAME = 3  # The one being worked on, parsed and not, and the next on its way.
+_COPIES_OF_A_FRAME = 5  # Of the one being worked on, and of the next, in gRPC and protobuf too.
 # A message's size shows only once it has arrived, so few calls at a time may read their first.
-_FIRST_FRAMES_AT_ONCE = 8
+_FIRST_FRAMES_AT_ONCE = 4
 _MAX_SILENT_CALLS = 32
 
 

@@ -32,7 +32,7 @@ class ResultSink(Protocol):
     """Neither method may wait."""
 
     def publish(self, result: Result) -> None:
-        """Take a result. Unless it only lifts touches, it means that the camera works."""
+        """Take a result. One that only lifts touches means that the camera is lost."""
 
     def camera_lost(self) -> None: ...
 

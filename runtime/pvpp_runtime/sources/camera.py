@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 DEVICES = Path("/dev")
 
-_MANUAL = 1  # V4L2's mode of exposure.
+_V4L2_MANUAL = 1  # A mode of exposure.
 
 
 @dataclass(frozen=True)
@@ -116,23 +116,37 @@ def _open_device(spec: str, settings: CameraSettings) -> cv2.VideoCapture:
         cv2.VideoCapture(int(spec)) if spec.isdecimal() else cv2.VideoCapture(spec, cv2.CAP_V4L2)
     )
     # The format goes first: uncompressed, USB cameras don't offer 1080p at 30 FPS.
-    capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
-    capture.set(cv2.CAP_PROP_FRAME_WIDTH, settings.width)
-    capture.set(cv2.CAP_PROP_FRAME_HEIGHT, settings.height)
-    capture.set(cv2.CAP_PROP_FPS, settings.fps)
+    for setting, value in (
+        (cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG")),
+        (cv2.CAP_PROP_FRAME_WIDTH, settings.width),
+        (cv2.CAP_PROP_FRAME_HEIGHT, settings.height),
+        (cv2.CAP_PROP_FPS, settings.fps),
+    ):
+        if capture.get(setting) != value:  # On Windows, each change restarts the camera.
+            capture.set(setting, value)
     return capture
 
 
 def _fix_controls(
     capture: cv2.VideoCapture, name: str, settings: CameraSettings, stack: ExitStack
 ) -> None:
-    """A camera keeps its controls when it is closed, so `stack` puts their modes back."""
+    """A camera keeps its controls when it is closed, so `stack` puts their modes back.
+
+    On Windows, OpenCV has 0 for manual and 1 for automatic, and can't read which one is set.
+    """
+    on_windows = platform.system() == "Windows"
     for what, value, control, mode, manual in (
         ("focus", settings.focus, cv2.CAP_PROP_FOCUS, cv2.CAP_PROP_AUTOFOCUS, 0),
-        ("exposure", settings.exposure, cv2.CAP_PROP_EXPOSURE, cv2.CAP_PROP_AUTO_EXPOSURE, _MANUAL),
+        (
+            "exposure",
+            settings.exposure,
+            cv2.CAP_PROP_EXPOSURE,
+            cv2.CAP_PROP_AUTO_EXPOSURE,
+            0 if on_windows else _V4L2_MANUAL,
+        ),
     ):
         if value is not None:
-            stack.callback(capture.set, mode, capture.get(mode))
+            stack.callback(capture.set, mode, 1 if on_windows else capture.get(mode))
             capture.set(mode, manual)
             if not capture.set(control, value):
                 _log.warning("%s refuses a fixed %s, and keeps its own.", name, what)

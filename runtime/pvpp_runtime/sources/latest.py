@@ -1,5 +1,6 @@
 """Reads a source at its own pace, and hands over only its newest frame."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -8,7 +9,8 @@ from dataclasses import dataclass, replace
 from pvpp import Frame, SourceError
 from pvpp.closing import Closing
 
-FIRST_FRAME_SECONDS = 15.0
+FIRST_FRAME_SECONDS = 90.0 if sys.platform == "win32" else 15.0
+"""Windows is slow to open some cameras."""
 STALL_SECONDS = 3.0
 """A source that gives no frame for this long counts as unplugged."""
 

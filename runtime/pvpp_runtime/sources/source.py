@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -15,25 +17,43 @@ from pvpp.frame import Image
 from pvpp_runtime.sources import camera
 from pvpp_runtime.sources.camera import CameraSettings, is_camera
 from pvpp_runtime.sources.pacing import paced
-from pvpp_runtime.sources.video import count_frames, video_frames
+from pvpp_runtime.sources.pictures import (
+    HEIF_SUFFIXES,
+    PICTURE_SUFFIXES,
+    count_pictures,
+    is_picture,
+    numbered_files,
+    picture_frames,
+)
+from pvpp_runtime.sources.video import count_video_frames, has_an_end, is_video, video_frames
 from pvpp_runtime.steps.decode import decode
+from pvpp_runtime.storage.files import names_in
 from pvpp_runtime.text import printable
 
-PICTURE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".jfif", ".jpe", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"}
-)
 VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".asf", ".avi", ".flv", ".h264", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4"}
+    {
+        ".3gp",
+        ".asf",
+        ".avi",
+        ".flv",
+        ".h264",
+        ".m2ts",
+        ".m4v",
+        ".mjpeg",
+        ".mjpg",
+        ".mkv",
+        ".mov",
+        ".mp4",
+    }
     | {".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv"}
 )
+"""Files with these must be videos. Any other is one if FFmpeg finds footage in it."""
 SAMPLE = "sample"
+
+_log = logging.getLogger(__name__)
 
 _SAMPLE_CLIP = Path(__file__).with_name("sample.mp4")
 _CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
-_STREAMED = frozenset({".asf", ".flv", ".h264", ".m2ts", ".mjpeg", ".mts", ".ogv", ".ts"})
-_WHOLE_FILES = tuple(VIDEO_SUFFIXES - _STREAMED)
-_HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
-_HEIF_SUFFIXES = frozenset({".heic", ".heif"})
 
 
 @dataclass(frozen=True)
@@ -52,6 +72,8 @@ class Source:
     """Empty for a camera or a stream."""
     settings: CameraSettings
     _spec: str
+    _numbers: tuple[int, ...] = ()
+    """Of the files, if they are the frames of one take."""
 
     @classmethod
     def named(cls, name: str) -> Source:
@@ -70,36 +92,47 @@ class Source:
     def is_live(self) -> bool:
         return not self.files
 
-    @property
+    @cached_property
     def is_realtime(self) -> bool:
-        """Whether it makes frames at its own pace. The URL of a video file doesn't."""
-        return self.is_live and not self._is_http_of(_WHOLE_FILES)
+        """Whether it makes frames at its own pace. To tell, a URL is opened once."""
+        return self.is_live and not has_an_end(self._spec, self.name)
 
     @property
     def device(self) -> str | None:
         """What tells this camera from the machine's others, where that is known."""
         return self._spec if self._spec.startswith((f"{camera.DEVICES}/v4l/", "csi://")) else None
 
+    def count_takes(self) -> int:
+        return 1 if self._numbers or self.is_live else len(self.files)
+
     def count_frames(self) -> int | None:
-        counts = [1 if is_picture(path) else count_frames(path) for path in self.files]
+        if self._numbers:
+            return len(self.files)
+        counts = [count_pictures(path) or count_video_frames(path) for path in self.files]
         return sum(filter(None, counts)) if counts and all(counts) else None
 
     def takes(self) -> Iterator[Take]:
-        """Yield a take for each file, or the one take of a live source. Reading can raise
-        `SourceError`, which names the file."""
+        """Yield a take for each file, or the one take of a live source or of numbered frames.
+
+        Reading can raise `SourceError`, which names the file.
+        """
+        fps = self.settings.fps
         if self.is_live:
             live = (
                 camera.camera_frames(self._spec, self.name, self.settings)
                 if self.device or is_camera(self._spec)
-                else video_frames(self._spec, self.name)
+                else video_frames(self._spec, self.name, fps)
             )
-            frames: Iterator[Frame] = self._oriented(self.name, live)
-            # HLS comes a segment at a time, of which only the last frame would be the newest.
-            yield Take(self.name, paced(frames) if self._is_http_of((".m3u8",)) else frames)
-        for path in self.files:
-            name = SAMPLE if path == _SAMPLE_CLIP else str(path)
-            frames = _picture(path) if is_picture(path) else video_frames(path, name)
-            yield Take(name, self._oriented(name, frames))
+            yield Take(self.name, self._oriented(self.name, live))
+        elif self._numbers:
+            yield Take(self.name, self._numbered_frames())
+        else:
+            for path in self.files:
+                name = SAMPLE if path == _SAMPLE_CLIP else str(path)
+                frames = (
+                    picture_frames(path, fps) if is_picture(path) else video_frames(path, name, fps)
+                )
+                yield Take(name, self._oriented(name, frames))
 
     def frames(self) -> Iterator[Frame]:
         """Yield the frames of all the takes, one after another."""
@@ -115,9 +148,13 @@ class Source:
             yield first
             yield from frames
 
-    def _is_http_of(self, suffixes: tuple[str, ...]) -> bool:
-        path = re.split("[?#]", self._spec)[0].lower()
-        return path.startswith("http") and path.endswith(suffixes)
+    def _numbered_frames(self) -> Iterator[Frame]:
+        """A number that is missing counts as a frame that was dropped."""
+        for number, path in zip(self._numbers, self.files, strict=True):
+            time_ns = round((number - self._numbers[0]) * 1e9 / self.settings.fps)
+            yield from self._oriented(
+                str(path), (Frame.open(each, capture_time_ns=time_ns) for each in [path])
+            )
 
     def _oriented(self, name: str, frames: Iterable[Frame]) -> Generator[Frame, None, None]:
         try:
@@ -128,8 +165,9 @@ class Source:
 
 
 def open_source(spec: str | Path, settings: CameraSettings | None = None) -> Source:
-    """Return the source that `spec` names: a picture, a video, a folder of either, a camera's
-    index or device path, `csi://N`, `gst:PIPELINE`, a stream's URL, or "sample".
+    """Return the source that `spec` names: a picture, a video, a folder of either, numbered
+    frames such as take/%04d.png, a camera's index or device path, `csi://N`, `gst:PIPELINE`, a
+    stream's URL, or "sample".
 
     Raises:
         SourceError: there is no such file, or a folder holds nothing to read.
@@ -145,31 +183,45 @@ def open_source(spec: str | Path, settings: CameraSettings | None = None) -> Sou
     if isinstance(spec, str) and (is_camera(text) or "://" in text):
         identity = camera.device_identity(text) if is_camera(text) and ":" not in text else None
         return Source(printable(_public_name(text)), (), settings, identity or text)
+    if not path.exists() and (numbered := numbered_files(path)):
+        return Source(printable(text), tuple(numbered.values()), settings, text, tuple(numbered))
     if not text or not (path.is_file() or path.is_dir()):
         shown = re.sub(r":.*[@=].*", ":…", text)  # A mistyped URL can hold a password.
         raise SourceError(
             f"There is no file or folder {shown!r}. A source is a picture, a video, a folder of "
             "them, a camera's index, a stream's URL, or the word sample."
         )
-    listed = _visible_files(path) if path.is_dir() else [path]
-    if heif := next((file for file in listed if file.suffix.lower() in _HEIF_SUFFIXES), None):
+    files = _footage_in(path) if path.is_dir() else (path,)
+    if heif := next((file for file in files if file.suffix.lower() in HEIF_SUFFIXES), None):
         raise SourceError(f"{heif} is a HEIF picture, which pvpp can't read. Save it as a JPEG.")
-    known = PICTURE_SUFFIXES | VIDEO_SUFFIXES
-    files = tuple(file for file in listed if file == path or file.suffix.lower() in known)
-    if not files:
-        raise SourceError(f"{text} holds no picture or video. Folders inside it aren't searched.")
     return Source(printable(text), files, settings, text)
 
 
-def is_picture(path: Path) -> bool:
-    if (suffix := path.suffix.lower()) in PICTURE_SUFFIXES | VIDEO_SUFFIXES:
-        return suffix in PICTURE_SUFFIXES
-    # FFmpeg would read a picture too, but without its EXIF rotation.
-    with path.open("rb") as file:
-        start = file.read(12)
-    return start[4:12].startswith(_HEIF_BRANDS) or start.startswith(
-        (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*")
-    )
+def _footage_in(folder: Path) -> tuple[Path, ...]:
+    """List a folder in natural order, with frame2 before frame10, and say what is left out."""
+
+    def natural(name: str) -> tuple[list[int | str], str]:
+        parts = re.split(r"(\d+)", name.casefold())
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+    def is_footage(path: Path) -> bool:
+        if not path.is_file():
+            return False
+        # A camera's raw file is a TIFF too, whose first picture is a thumbnail.
+        known = path.suffix.lower() in PICTURE_SUFFIXES | HEIF_SUFFIXES | VIDEO_SUFFIXES
+        return known or (is_picture(path) and not path.suffix) or is_video(path)
+
+    paths = [
+        folder / name for name in sorted(names_in(folder), key=natural) if not name.startswith(".")
+    ]
+    if not (files := tuple(filter(is_footage, paths))):
+        raise SourceError(f"{folder} holds no picture or video. Folders inside it aren't searched.")
+    if others := sorted(path.name for path in {*paths} - {*files}):
+        more = f" and {len(others) - 3} more" if len(others) > 3 else ""
+        _log.warning(
+            "Not read in %s, as no picture or video: %s%s.", folder, ", ".join(others[:3]), more
+        )
+    return files
 
 
 def _reoriented(image: Image, settings: CameraSettings) -> Image:
@@ -177,21 +229,6 @@ def _reoriented(image: Image, settings: CameraSettings) -> Image:
     if (turn := _CLOCKWISE.get(settings.rotate % 360)) is not None:
         pixels = cv2.rotate(pixels, turn)
     return Image(np.asarray(pixels, np.uint8), image.order)
-
-
-def _picture(path: Path) -> Iterator[Frame]:
-    yield Frame.open(path)
-
-
-def _visible_files(folder: Path) -> list[Path]:
-    """List a folder as a file manager does: frame2 before frame10, and nothing hidden."""
-
-    def natural(path: Path) -> tuple[list[int | str], str]:
-        parts = re.split(r"(\d+)", path.name.casefold())
-        return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
-
-    files = (path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
-    return sorted(files, key=natural)
 
 
 def _public_name(spec: str) -> str:

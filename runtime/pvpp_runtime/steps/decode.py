@@ -3,7 +3,9 @@
 import io
 import itertools
 import re
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import cv2
@@ -18,9 +20,12 @@ from pvpp import Frame, InvalidFrameError
 from pvpp.frame import MAX_FRAME_PIXELS, DeviceImage, Image, check_size, require_frame
 from pvpp_runtime.steps.colour import transform_to_srgb
 
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF")
+PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF")
 
-# Each scan of a progressive JPEG is a pass over the whole picture, and takes only a few bytes.
+# Decoding takes several times a picture's size, so threads take turns with those beyond 4K.
+_HUGE_PIXELS = 2**24
+_ONE_HUGE_PICTURE = threading.Lock()
+
 _MAX_SCANS = 64
 _SCAN_HEADER = re.compile(rb"\xff\xda\x00(?:\x08\x01|\x0a\x02|\x0c\x03|\x0e\x04)")
 
@@ -32,8 +37,15 @@ def decode(frame: Frame) -> Image:
         return Image(np.ascontiguousarray(content.pixels), content.order)
     if isinstance(content, DeviceImage):
         return _download(content)
-    try:
+    with decoding_errors():
         return Image(_decompress(content), "rgb")
+
+
+@contextmanager
+def decoding_errors() -> Iterator[None]:
+    """Turn whatever goes wrong in reading a picture into an `InvalidFrameError`."""
+    try:
+        yield
     except InvalidFrameError:
         raise
     except PIL.Image.DecompressionBombError as error:
@@ -42,41 +54,49 @@ def decode(frame: Frame) -> Image:
         ) from error
     except PIL.UnidentifiedImageError as error:
         raise InvalidFrameError(
-            "This is not a JPEG, PNG, WebP, AVIF, BMP or TIFF picture, or it is damaged. If it is "
-            "a phone's HEIC, save it as a JPEG."
+            "This is not a JPEG, PNG, WebP, AVIF, BMP or TIFF picture, or it is damaged. Is it "
+            "a phone's HEIC? Save it as a JPEG."
         ) from error
     except Exception as error:  # Each format's reader has its own ways to fail.
         raise InvalidFrameError(f"The picture is damaged or cut short ({error}).") from error
 
 
 def _decompress(data: bytes) -> NDArray[np.uint8]:
-    with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
-        _check_effort(picture, data)
-        if picture.mode in ("I", "F"):
-            raise InvalidFrameError("The picture has 32-bit values. Save it with 8 or 16 bits.")
-        transform = transform_to_srgb(picture)
-        # A phone's JPEG with a depth or gain map inside is an MPO.
-        plain_jpeg = picture.format in ("JPEG", "MPO") and picture.mode == "RGB" and not transform
-        if plain_jpeg and picture.getexif().get(ExifTags.Base.Orientation, 1) == 1:
-            # What cameras send takes half the time this way. It refuses any flaw, however slight.
-            with suppress(ValueError):
-                return np.asarray(simplejpeg.decode_jpeg(data))
-        ImageOps.exif_transpose(picture, in_place=True)
-        if picture.mode.startswith("I;16"):  # Pillow would clip it rather than scale it.
-            return np.dstack([(np.asarray(picture) >> 8).astype(np.uint8)] * 3)
-        if transform:
-            return np.asarray(transform.apply(picture.convert(transform.input_mode)))
-        return np.asarray(picture.convert("RGB"))
+    with PIL.Image.open(io.BytesIO(data), formats=PICTURE_FORMATS) as picture:
+        check_effort(picture)
+        # Each scan of a progressive JPEG is a pass over the whole picture, and takes a few bytes.
+        scans = _SCAN_HEADER.finditer(data) if picture.info.get("progressive") else iter(())
+        if any(itertools.islice(scans, _MAX_SCANS, None)):
+            raise InvalidFrameError(f"The JPEG has over {_MAX_SCANS} progressive scans.")
+        with _ONE_HUGE_PICTURE if picture.width * picture.height > _HUGE_PIXELS else nullcontext():
+            # A phone's JPEG with a depth or gain map inside is an MPO.
+            plain_jpeg = picture.format in ("JPEG", "MPO") and picture.mode == "RGB"
+            upright = plain_jpeg and picture.getexif().get(ExifTags.Base.Orientation, 1) == 1
+            if upright and not transform_to_srgb(picture):
+                # What cameras send takes half the time this way. It refuses the slightest flaw.
+                with suppress(ValueError):
+                    return np.asarray(simplejpeg.decode_jpeg(data))
+            return pixels_of(picture)
 
 
-def _check_effort(picture: PIL.Image.Image, data: bytes) -> None:
-    """Refuse a file that is small, but takes minutes or gigabytes to decode."""
+def pixels_of(picture: PIL.Image.Image) -> NDArray[np.uint8]:
+    """Return `picture` upright, in sRGB. It may be turned in place."""
+    if picture.mode in ("I", "F"):
+        raise InvalidFrameError("The picture has 32-bit values. Save it with 8 or 16 bits.")
+    transform = transform_to_srgb(picture)
+    ImageOps.exif_transpose(picture, in_place=True)
+    if picture.mode.startswith("I;16"):  # Pillow would clip it rather than scale it.
+        return np.dstack([(np.asarray(picture) >> 8).astype(np.uint8)] * 3)
+    if transform:
+        return np.asarray(transform.apply(picture.convert(transform.input_mode)))
+    return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def check_effort(picture: PIL.Image.Image) -> None:
+    """Refuse a file that is small, but takes gigabytes to decode."""
     check_size(*picture.size)
     if isinstance(picture, TiffImageFile) and TILEWIDTH in picture.tag_v2:
         check_size(picture.tag_v2[TILEWIDTH], picture.tag_v2[TILELENGTH])
-    scans = _SCAN_HEADER.finditer(data) if picture.info.get("progressive") else iter(())
-    if any(itertools.islice(scans, _MAX_SCANS, None)):
-        raise InvalidFrameError(f"The JPEG has over {_MAX_SCANS} progressive scans.")
 
 
 def _download(image: DeviceImage) -> Image:

@@ -4,8 +4,11 @@ import itertools
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from pvpp import Finger, Peak, Phase, Result, Touch
+import numpy as np
+
+from pvpp import Finger, Hand, Peak, Phase, Result, Touch
 from pvpp.frame import FRAME_INTERVAL_NS, interval_ns
+from pvpp.paper import CROP_SIZE, FIRST_CONTACT_BIN
 from pvpp_runtime.parts.skeleton import palm_size
 from pvpp_runtime.steps.smoothing import OneEuro
 from pvpp_runtime.surface import Surface
@@ -13,13 +16,20 @@ from pvpp_runtime.surface import Surface
 DEBOUNCE_NS = 55_000_000
 """The paper's two frames at 30 FPS, less room for a camera's jitter.
 
-A frame stands for all the time since the one before, so at a low rate a single one is enough.
+A frame is evidence for 1/30 s. If the one before is longer ago, it is evidence for the time
+between as well, as far as the network is sure of what it shows.
 """
+
+_SURE_AREA = 0.004  # Of contact, in square palm sizes: about a third of a fingertip's pad.
+_SURE_OF_NO_CONTACT = 0.1  # Under this contact probability, sureness rises to 1 at 0.
+# A gap is more often the network's flicker than a finger that lifted and landed again.
+_WEIGHT_OF_A_GAP = 0.5
 
 # Distances, in palm sizes.
 _SAME_PLACE = 0.14
 _FASTEST_PER_SECOND = 12
 
+AFTER = 1.0
 _POSITION = ("x", "y", "x_mm", "y_mm")
 _AMOUNTS = ("pressure_kpa", "area_mm2", "force_n")
 
@@ -27,8 +37,20 @@ _AMOUNTS = ("pressure_kpa", "area_mm2", "force_n")
 @dataclass(frozen=True, eq=False)
 class _Sighting:
     peak: Peak
-    hand_id: int
+    hand: Hand
     palm_pixels: float
+
+    def sureness(self) -> float:
+        """From 0 to 1, by the finger's contact label or by the size of its patch."""
+        hand, area = self.hand, 0.0
+        if hand.pressure_bins is not None:
+            scale = CROP_SIZE / np.array([hand.box.width, hand.box.height])
+            centre = (np.array([self.peak.x, self.peak.y]) - hand.box[:2]) * scale
+            reach = _SAME_PLACE * self.palm_pixels * scale
+            (x0, y0), (x1, y1) = np.clip([centre - reach, centre + reach], 0, None).astype(int)
+            pixels = np.count_nonzero(hand.pressure_bins[y0:y1, x0:x1] >= FIRST_CONTACT_BIN)
+            area = pixels / scale.prod() / self.palm_pixels**2
+        return float(min(max(getattr(hand.contact, str(self.peak.finger)), area / _SURE_AREA), 1))
 
 
 class _Contact:
@@ -37,7 +59,9 @@ class _Contact:
     def __init__(self, first: _Sighting) -> None:
         self.id: int | None = None
         self.last = first
-        self.seen_ns = self.unseen_ns = 0
+        self.unseen_ns = 0
+        self.down_evidence_ns = self.up_evidence_ns = 0.0
+        self._sureness = 0.0
         self._smoothed = first.peak
         self._names: Counter[Finger | None] = Counter([first.peak.finger])
         self._position, self._amount = OneEuro(1, beta=1 / 0.13), OneEuro(3, beta=1 / 3)
@@ -54,11 +78,11 @@ class _Contact:
         # Landmarks can slip by a finger for a frame, but the peak then stays where it was.
         named_alike = sighting.peak.finger in (self.finger, self.last.peak.finger)
         travel = _FASTEST_PER_SECOND * (self.unseen_ns + elapsed_ns) / 1e9
-        if sighting.hand_id != self.last.hand_id or distance > _SAME_PLACE + named_alike * travel:
+        if sighting.hand.id != self.last.hand.id or distance > _SAME_PLACE + named_alike * travel:
             return None
         return distance + _SAME_PLACE * (not named_alike)
 
-    def see(self, sighting: _Sighting, elapsed_ns: int) -> None:
+    def see(self, sighting: _Sighting, elapsed_ns: int, hand_is_new: bool) -> None:
         old, new, seconds = self._smoothed, sighting.peak, (self.unseen_ns + elapsed_ns) / 1e9
         growth = 1 - old.pressure_kpa / new.pressure_kpa
         shares = dict.fromkeys(_POSITION, self._position.alpha(_step(old, sighting), seconds))
@@ -66,6 +90,8 @@ class _Contact:
         if self.id is None:  # Landing is no jitter, so there is nothing to smooth yet.
             self._smoothed = new
             self._names[new.finger] += 2
+            self._sureness = 0 if hand_is_new else sighting.sureness()
+            self.down_evidence_ns += _evidence_ns(elapsed_ns, self._sureness)
         else:
             values = {
                 name: getattr(old, name) + share * (getattr(new, name) - getattr(old, name))
@@ -73,12 +99,16 @@ class _Contact:
                 if getattr(new, name) is not None
             }
             self._smoothed = replace(new, **values)
-        self.last, self.seen_ns, self.unseen_ns = sighting, self.seen_ns + elapsed_ns, 0
+        self.last, self.unseen_ns, self.up_evidence_ns = sighting, 0, 0
 
-    def miss(self, elapsed_ns: int) -> None:
+    def miss(self, hand: Hand | None, elapsed_ns: int) -> None:
+        """A frame that doesn't show the hand says little about its finger."""
+        label = getattr(hand.contact, self.finger) if hand else 1
+        sureness = max(1 - label / _SURE_OF_NO_CONTACT, 0)
+        self.up_evidence_ns += _evidence_ns(elapsed_ns, _WEIGHT_OF_A_GAP * sureness)
+        if not self.unseen_ns:  # It may have lasted through the frames that were dropped.
+            self.down_evidence_ns += max(elapsed_ns - FRAME_INTERVAL_NS, 0) * self._sureness * AFTER
         self.unseen_ns += elapsed_ns
-        # It may have lasted through frames that were dropped.
-        self.seen_ns += max(elapsed_ns - FRAME_INTERVAL_NS, 0)
 
     def rescale(self, across: float, down: float) -> None:
         def scaled(peak: Peak) -> Peak:
@@ -90,7 +120,7 @@ class _Contact:
     def touch(self, phase: Phase) -> Touch:
         assert self.id is not None
         values = {name: getattr(self._smoothed, name) for name in (*_POSITION, *_AMOUNTS)}
-        return Touch(self.id, self.last.hand_id, self.finger, phase, **values)
+        return Touch(self.id, self.last.hand.id, self.finger, phase, **values)
 
 
 class TouchTracker:
@@ -102,6 +132,7 @@ class TouchTracker:
         self._surface: Surface | None = None
         self._time_ns: int | None = None
         self._size = (1, 1)
+        self._hand_ids: set[int] = set()
 
     def update(self, result: Result, surface: Surface | None = None) -> Result:
         """Return the stream's next result with its touches. A new `surface` lifts the open ones."""
@@ -116,22 +147,24 @@ class TouchTracker:
         elapsed_ns = interval_ns(self._time_ns, result.capture_time_ns)
         self._time_ns = result.capture_time_ns
         seen = self._pair(self._sightings(result), elapsed_ns)
+        hands = {hand.id: hand for hand in result.hands}
         for contact in dict.fromkeys([*self._contacts, *seen]):
+            hand_id = contact.last.hand.id
             if contact in seen:
-                contact.see(seen[contact], elapsed_ns)
+                contact.see(seen[contact], elapsed_ns, hand_id not in self._hand_ids)
             else:
-                contact.miss(elapsed_ns)
+                contact.miss(hands.get(hand_id), elapsed_ns)
             if contact.id is not None:
-                lifted = contact.unseen_ns >= DEBOUNCE_NS
+                lifted = contact.up_evidence_ns >= DEBOUNCE_NS
                 touches.append(contact.touch("up" if lifted else "move"))
                 kept += [] if lifted else [contact]
-            elif contact.seen_ns >= DEBOUNCE_NS:
+            elif contact.down_evidence_ns >= DEBOUNCE_NS:
                 contact.id = next(self._ids)
                 touches.append(contact.touch("down"))
                 kept.append(contact)
             elif contact in seen:
                 kept.append(contact)
-        self._contacts = kept
+        self._contacts, self._hand_ids = kept, set(hands)
         return replace(result, touches=tuple(sorted(touches, key=lambda touch: touch.id)))
 
     def forget(self) -> None:
@@ -140,7 +173,7 @@ class TouchTracker:
 
     def _sightings(self, result: Result) -> list[_Sighting]:
         return [
-            _Sighting(peak, hand.id, size)
+            _Sighting(peak, hand, size)
             for hand in result.hands
             if hand.peaks
             for size in [palm_size(hand.landmarks)]
@@ -160,6 +193,10 @@ class TouchTracker:
             if contact not in paired and sighting not in paired.values():
                 paired[contact] = sighting
         return paired | {_Contact(new): new for new in sightings if new not in paired.values()}
+
+
+def _evidence_ns(elapsed_ns: int, sureness: float) -> float:
+    return min(elapsed_ns, FRAME_INTERVAL_NS) + max(elapsed_ns - FRAME_INTERVAL_NS, 0) * sureness
 
 
 def _step(start: Peak, end: _Sighting) -> complex:

@@ -18,8 +18,13 @@ _PATIENCE_SECONDS = 2
 
 
 def cache_folder(name: str) -> Path:
-    """Return a folder in the user's cache, or under `PVPP_CACHE` if that is set."""
-    folder = Path(os.environ.get("PVPP_CACHE") or user_cache_path("pvpp")) / name
+    """Return a folder in the user's cache, or under `PVPP_CACHE`. Raises `OSError`."""
+    try:
+        folder = Path(os.environ.get("PVPP_CACHE") or user_cache_path("pvpp")) / name
+    except RuntimeError as error:
+        raise OSError(
+            errno.ENOENT, "There is no home for pvpp's cache, so set PVPP_CACHE"
+        ) from error
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

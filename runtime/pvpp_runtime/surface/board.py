@@ -27,6 +27,9 @@ _MIN_LINES = 3
 _MIN_CONTRAST = 15
 _FLAT_SQUARE = 48  # Pixels, in the picture as seen from above.
 _PASSES = 3
+# A marker of a board with other rows or columns is a square or more from where ours has it.
+_MARKER_TOLERANCE_SQUARES = 0.7
+_MIN_STRAYS, _MIN_STRAY_SHARE = 3, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,16 +73,37 @@ def board_page(paper: Paper, file_format: str) -> bytes:
 
 
 def find_board(image: Image) -> View | None:
-    """Return the board's corners, if enough of them show to place it by.
+    """Return the board's corners, if enough of them show to place it by, and it is our board."""
+    view, is_another = _find(image)
+    return None if is_another else view
 
-    From afar, few markers can be read, and OpenCV gives only the corners beside those. Here they
-    place the whole board, and each corner is then sought in the picture as seen from above.
-    """
+
+def _find(image: Image) -> tuple[View | None, bool]:
+    """Also say whether the markers are those of another board."""
     code = cv2.COLOR_RGB2GRAY if image.order == "rgb" else cv2.COLOR_BGR2GRAY
     grey = cv2.cvtColor(image.pixels, code)
-    squares, pixels = _marker_corners(grey)
-    if not len(squares):
-        return None
+    ids, corners = _markers(grey)
+    ours = ids < len(_marker_squares())
+    squares, pixels = _marker_squares()[ids[ours]].reshape(-1, 2), corners[ours].reshape(-1, 2)
+    if len(squares) < _MIN_CORNERS:
+        return None, False
+    view = _corners(grey, squares, pixels)
+    if view:
+        pixels, squares = view.pixels, view.squares
+    to_squares, _ = cv2.findHomography(pixels, squares, cv2.RANSAC, 0.5)
+    if to_squares is None:
+        return None, False
+    middles = cv2.perspectiveTransform(corners.mean(axis=1)[None], to_squares)[0]
+    # Any marker beyond ours that lies on the same sheet is a stray too.
+    strays = (np.abs(middles - np.divide(SQUARES, 2)) < SQUARES).all(axis=1)
+    apart = np.hypot(*(middles[ours] - _marker_squares()[ids[ours]].mean(axis=1)).T)
+    strays[ours] = apart > _MARKER_TOLERANCE_SQUARES
+    return view, bool(strays.sum() >= max(_MIN_STRAYS, _MIN_STRAY_SHARE * len(ids)))
+
+
+def _corners(grey: Any, squares: Points, pixels: Points) -> View | None:
+    """From afar, few markers can be read, and OpenCV gives only the corners beside those. Here they
+    place the whole board, and each corner is then sought in the picture as seen from above."""
     # Sampled more coarsely, a sharp picture's edges would snap to whole pixels.
     shrinking = np.ptp(pixels, axis=0).max() / np.ptp(squares, axis=0).max() / _FLAT_SQUARE
     grey, view = cv2.GaussianBlur(grey, (0, 0), 0.8 * shrinking), None
@@ -98,6 +122,11 @@ def find_board(image: Image) -> View | None:
 
 def no_board(image: Image | None, name: str) -> SurfaceError:
     """Say why `find_board` found nothing in `image`."""
+    if image and _find(image)[1]:
+        return SurfaceError(
+            f"{name} shows another ChArUco board than pvpp's, which has {SQUARES[0]}×{SQUARES[1]} "
+            "squares, or more than one. `pvpp-surface board` prints the right one."
+        )
     if image and find_board(Image(np.ascontiguousarray(image.pixels[:, ::-1]), image.order)):
         return SurfaceError(
             "The board shows mirrored. Add --mirror, or leave it out if you gave it."
@@ -108,19 +137,20 @@ def no_board(image: Image | None, name: str) -> SurfaceError:
     )
 
 
-def _marker_corners(grey: Any) -> tuple[Points, Points]:
-    """Return the corners of the markers that can be read: in squares, and in OpenCV's pixels."""
+@cache
+def _marker_squares() -> Points:
+    """Return the four corners of each of our markers, in squares."""
+    return np.array(_board().getObjPoints())[..., :2]
+
+
+def _markers(grey: Any) -> tuple[Any, Points]:
+    """Return the ids of the markers that can be read, and their corners in OpenCV's pixels."""
     settings = cv2.aruco.DetectorParameters()
     settings.adaptiveThreshWinSizeMax, settings.adaptiveThreshWinSizeStep = 33, 6
     settings.minMarkerPerimeterRate, settings.minMarkerDistanceRate = 0.015, 0.02
     settings.perspectiveRemovePixelPerCell, settings.perspectiveRemoveIgnoredMarginPerCell = 10, 0.3
     found, ids, _ = cv2.aruco.ArucoDetector(_board().getDictionary(), settings).detectMarkers(grey)
-    on_board = np.array(_board().getObjPoints())[..., :2]
-    numbers = np.zeros(0, int) if ids is None else ids.ravel()
-    ours = numbers < len(on_board)
-    return on_board[numbers[ours]].reshape(-1, 2), np.reshape(found, (-1, 4, 2))[ours].reshape(
-        -1, 2
-    )
+    return np.zeros(0, int) if ids is None else ids.ravel(), np.reshape(found, (-1, 4, 2))
 
 
 def _crossings(grey: Any, to_squares: Any) -> View:

@@ -21,7 +21,7 @@ namespace Pvpp
 
         public async Task<Result> SendAsync(Frame frame, CancellationToken cancel = default(CancellationToken))
         {
-            var request = new EstimateStreamRequest { Frame = frame, OmitMaps = !maps };
+            var request = new EstimateStreamRequest { Frame = frame, OmitMaps = !maps, SurfaceFile = client.SurfaceFile };
             Result result;
             do
             {

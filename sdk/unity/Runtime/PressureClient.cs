@@ -10,6 +10,8 @@ namespace Pvpp
     {
         /// <summary>Of each call, and of each frame's answer in a stream.</summary>
         public TimeSpan Timeout = TimeSpan.FromSeconds(30);
+        /// <summary>The contents of the surface file for the camera whose frames you send.</summary>
+        public byte[] SurfaceFile = new byte[0];
 
         readonly string root, token;
 
@@ -40,7 +42,7 @@ namespace Pvpp
         /// <summary>Finds the hands in one frame. Nothing is remembered.</summary>
         public async Task<Result> EstimateAsync(Frame frame, bool maps = true, CancellationToken cancel = default(CancellationToken))
         {
-            var request = new EstimateRequest { Frame = frame, OmitMaps = !maps };
+            var request = new EstimateRequest { Frame = frame, OmitMaps = !maps, SurfaceFile = SurfaceFile };
             using (var call = Open("Estimate"))
                 return (await call.NextAsync<EstimateResponse>(request, Timeout, cancel).ConfigureAwait(false)).Result;
         }

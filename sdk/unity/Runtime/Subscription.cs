@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -7,7 +8,8 @@ namespace Pvpp
 {
     /// <summary>
     /// Reads the server's camera in the background. Its events are raised by <see cref="Poll"/>, on
-    /// the thread that calls it. Between two polls moves are merged, but no down or up is lost.
+    /// the thread that calls it. Between two polls moves are merged, but no down or up is lost,
+    /// unless they are more than <see cref="Pause"/> apart.
     /// </summary>
     public sealed class Subscription : IDisposable
     {
@@ -18,22 +20,33 @@ namespace Pvpp
         public event Action<Result> Received;
         public event Action<Touch> Touched;
 
+        /// <summary>
+        /// A longer gap between polls is a pause, as when an app is in the background. Taps made
+        /// during it are long over, so open touches are lifted and the subscription starts afresh.
+        /// </summary>
+        public TimeSpan Pause = TimeSpan.FromSeconds(2);
+
         const int MaxWaiting = 1024;
         // A server that loses power says nothing, and its touches would stay open.
         static readonly TimeSpan Silence = TimeSpan.FromSeconds(5);
 
         readonly LinkedList<object> waiting = new LinkedList<object>();
-        readonly CancellationTokenSource stop = new CancellationTokenSource();
         readonly Queue<Touch> unraised = new Queue<Touch>();
+        readonly Stopwatch sincePoll = Stopwatch.StartNew();
+        readonly Action<CancellationToken> start;
+        CancellationTokenSource stop = new CancellationTokenSource();
         Result lastRaised;
 
         internal Subscription(PressureClient client, SubscribeRequest request)
         {
-            Task.Run(() => FollowAsync(client, request));
+            start = cancel => Task.Run(() => FollowAsync(client, request, cancel));
+            start(stop.Token);
         }
 
         public void Poll()
         {
+            if (sincePoll.Elapsed > Pause && !stop.IsCancellationRequested) Restart();
+            sincePoll.Restart();
             for (object next; RaiseTouches() && (next = Take()) != null; )
             {
                 if (next is Info) Connected?.Invoke((Info)next);
@@ -55,6 +68,16 @@ namespace Pvpp
             RaiseTouches();
         }
 
+        // A new call, since the network's buffers hold results from the pause too.
+        void Restart()
+        {
+            stop.Cancel();
+            lock (waiting) waiting.Clear();
+            start((stop = new CancellationTokenSource()).Token);
+            sincePoll.Restart();
+            Raise(lastRaised?.FinalUps());
+        }
+
         void Raise(Result result)
         {
             if (result == null) return;
@@ -74,7 +97,7 @@ namespace Pvpp
             return !stop.IsCancellationRequested;
         }
 
-        async Task FollowAsync(PressureClient client, SubscribeRequest request)
+        async Task FollowAsync(PressureClient client, SubscribeRequest request, CancellationToken cancel)
         {
             var random = new Random();
             for (int pauseMs = 50; ; pauseMs = Math.Min(2 * pauseMs, 2000))
@@ -83,28 +106,29 @@ namespace Pvpp
                 {
                     using (var call = client.Open("Subscribe"))
                     {
-                        var response = await call.NextAsync<SubscribeResponse>(request, Silence, stop.Token);
-                        Put(await client.GetInfoAsync(stop.Token));
+                        var response = await call.NextAsync<SubscribeResponse>(request, Silence, cancel);
+                        Put(await client.GetInfoAsync(cancel), cancel);
                         for (; ; pauseMs = 50)
                         {
-                            Put(response.Result);
-                            response = await call.NextAsync<SubscribeResponse>(null, Silence, stop.Token);
+                            Put(response.Result, cancel);
+                            response = await call.NextAsync<SubscribeResponse>(null, Silence, cancel);
                         }
                     }
                 }
                 catch (PvppException error)
                 {
-                    Put(error);
+                    Put(error, cancel);
                     if (!error.IsPassing) return;
                 }
-                await Task.Delay(random.Next(pauseMs / 2, pauseMs), stop.Token);
+                await Task.Delay(random.Next(pauseMs / 2, pauseMs), cancel);
             }
         }
 
-        void Put(object item)
+        void Put(object item, CancellationToken cancel)
         {
             lock (waiting)
             {
+                cancel.ThrowIfCancellationRequested();
                 var last = waiting.Last?.Value;
                 var older = last as Result;
                 if (item is Result && older != null && older.Touches.TrueForAll(touch => touch.Phase == Phase.Move))

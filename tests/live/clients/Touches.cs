@@ -45,7 +45,11 @@ static class Touches
             Print(touch);
         };
         Action<string> call = name => typeof(PressureInput).GetMethod(name, BindingFlags.NonPublic | BindingFlags.Instance).Invoke(input, null);
-        for (call("OnEnable"); ; Thread.Sleep(16)) call("Update");
+        for (call("OnEnable"); ; Thread.Sleep(16))
+        {
+            while (File.Exists(Environment.GetEnvironmentVariable("PAUSED_WHILE"))) Thread.Sleep(16);
+            call("Update");
+        }
     }
 
     static void Print(Touch t) => Console.WriteLine($"{t.Id} {t.Finger} {t.Phase} {t.X} {t.Y} {t.PressureKpa}");

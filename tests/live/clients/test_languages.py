@@ -1,3 +1,4 @@
+import itertools
 import os
 import subprocess
 from contextlib import contextmanager
@@ -5,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 from yarl import URL
 
+import pvpp
 from pvpp_runtime.server import Security, Server
 from tests.support.commands import serving
 from tests.support.live import TOKEN
@@ -98,3 +100,28 @@ def test_a_subscriber_lifts_its_touch_when_the_server_stops_or_dies_and_goes_on_
             assert event() == "down"
             second.terminate()
             assert (second.wait(2), event()) == (0, "up")
+
+
+@pytest.mark.parametrize("command", ["csharp"], indirect=True)
+def test_unity_does_not_replay_the_taps_of_a_pause(command, demo_bundle, taps, tmp_path):
+    with (
+        serving(demo_bundle, "--source", taps, "--precision", "int8", "--web", 0) as server,
+        pvpp.connect(server.address) as client,
+        subprocess.Popen(
+            command(server),
+            env=os.environ | {"PAUSED_WHILE": str(tmp_path / "pause")},
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as game,
+    ):
+        try:
+            downs = (int(line.split()[0]) for line in game.stdout if " Down " in line)
+            first = next(downs)
+            (tmp_path / "pause").touch()
+            touches = (touch for result in client.subscribe() for touch in result.touches)
+            last_in_pause = next(touch.id for touch in touches if touch.id > first + 8)
+            (tmp_path / "pause").unlink()
+            heard = list(itertools.takewhile(lambda each: each < last_in_pause, downs))
+        finally:
+            game.kill()
+    assert len(heard) <= 2, "only taps from just before the pause took hold"

@@ -4,6 +4,7 @@ import json
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -16,6 +17,7 @@ from pythontuio import TuioClient
 from pvpp import PvppError
 from pvpp_runtime.server.address import Address
 from pvpp_runtime.server.tuio import TuioSender
+from pvpp_runtime.sources import open_source
 from tests.support import scenes
 from tests.support.commands import program, serving
 
@@ -102,3 +104,17 @@ def test_the_server_sends_its_cameras_touch_and_lifts_it_as_it_stops(
 def test_tuio_leaves_this_machine_only_with_insecure(server):
     with pytest.raises(PvppError, match="--insecure"):
         server.send_tuio("0.0.0.0:3333")
+
+
+def test_by_default_each_touch_is_sent_in_one_version(udp, server, demo, held):
+    server.send_tuio("{}:{}".format(*udp.getsockname()))
+    server.start(demo, open_source(held))
+    assert not any(b"/tuio2" in udp.recv(2**16) for _ in range(6))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs loopback's broadcast address")
+def test_a_broadcast_address_is_reached(python_results):
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind(("127.255.255.255", 0))
+        receiver.settimeout(30)
+        assert bundles(receiver, "1.1", python_results[:1])[0].startswith(b"#bundle")

@@ -1,5 +1,6 @@
 """`pvpp-train fit`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from pvpp_bench.data import Recording, find_recordings
+from pvpp_bench.data.recording import find_splits
 from pvpp_runtime.commands.options import GlassOption
 from pvpp_train.commands import options
 from pvpp_train.recipe import FINE_TUNING, PAPER, Recipe, Schedule
@@ -63,8 +65,8 @@ def fit(
 ) -> None:
     """Train by the paper's recipe, from scratch or from a checkpoint.
 
-    DATA is from `record`, from `simulate`, or in ContactLabelDB's layout. To resume a run that was
-    stopped, repeat its command.
+    DATA is from `record`, from `simulate`, or in ContactLabelDB's layout. A test split inside it is
+    left out, and a validation split is judged by. To resume a run, repeat its command.
 
     Examples:
       pvpp-train fit my-desk --checkpoint paper -o desk.safetensors
@@ -74,7 +76,11 @@ def fit(
     if checkpoint and encoder:
         raise typer.BadParameter("a checkpoint has its encoder already.", param_hint="--encoder")
     options.check_output(output, overwrite=overwrite)
-    training, validation = _recordings(data), _recordings(validate or [])
+    splits = list(map(find_splits, data))
+    training = _each_once(part for part, _ in splits)
+    validation = _each_once(
+        map(find_recordings, validate) if validate else (part for _, part in splits)
+    )
     usual = FINE_TUNING if checkpoint else PAPER
     recipe = Recipe(
         steps=steps or usual.steps,
@@ -102,5 +108,5 @@ def fit(
     fitting.fit(start, chosen, recipe, output)
 
 
-def _recordings(folders: list[Path]) -> list[Recording]:
-    return list(dict.fromkeys(found for folder in folders for found in find_recordings(folder)))
+def _each_once(parts: Iterable[list[Recording]]) -> list[Recording]:
+    return list(dict.fromkeys(recording for part in parts for recording in part))

@@ -52,7 +52,9 @@ def forecast(
       pvpp-train forecast typing.mp4 my-desk --bundle pvpp-bundle -o desk.npz
     """
     options.check_output(output, overwrite=overwrite, suffix=".npz")
-    footage = [open_footage(source, CameraSettings()) for source in sources or ()]
+    footage = [
+        open_footage(source, CameraSettings(), for_training=True) for source in sources or ()
+    ]
     if not footage and not simulate:
         raise PvppError("There is nothing to learn from. Give footage, or leave out --simulate 0.")
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from pvpp import PvppError
 from pvpp_runtime.commands.camera import with_camera_options
 from pvpp_runtime.commands.signals import stop_on_signal
 from pvpp_runtime.commands.terminal import announce
@@ -61,16 +62,28 @@ def record(
     script = recording.Script(
         actions, seconds or usual_seconds, usual_ready if ready is None else ready
     )
+
+    from pvpp_export.weights.hand_models import open_hand_models  # onnx is slow to import.
+
     stop = stop_on_signal()
     session = _new_session(folder)
     try:
         wanted = itertools.takewhile(lambda _: not stop.is_set(), opened.frames())
-        counts = recording.record(wanted, script, session, announce)
+        with open_hand_models() as models:
+            counts = recording.record(wanted, script, session, announce, models)
     finally:
         if not any(session.iterdir()):
             session.rmdir()
-    total = sum(counts.values())
-    _log.info("%d frames for %d of %d prompts are in %s", total, len(counts), len(actions), session)
+    if kept := [count for count in counts.values() if count]:
+        _log.info(
+            "%d frames for %d of %d prompts are in %s", sum(kept), len(kept), len(actions), session
+        )
+    if unseen := [name for name, count in counts.items() if not count]:
+        again = " ".join(f"--action {name}" for name in unseen)
+        raise PvppError(
+            f"No hand was seen during {len(unseen)} of {len(counts)} prompts. Keep the whole hand "
+            f"in view and well lit, and record them again with: {again}"
+        )
 
 
 def _new_session(folder: Path) -> Path:
