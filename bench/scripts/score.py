@@ -13,10 +13,10 @@ from pvpp_runtime import load
 from pvpp_runtime.commands.program import Program
 
 
-def touches(bundle: Path, scenes: Path) -> None:
-    """Score touch events, on scenes at 30 FPS."""
+def touches(bundle: Path, scenes: Path, every: int = 1) -> None:
+    """Score touch events, on scenes at 30 FPS, of which one frame in `every` is seen."""
     with load(bundle, precision="int8") as estimator:
-        print(score_touches(estimator, find_recordings(scenes)))
+        print(score_touches(estimator, find_recordings(scenes), every))
 
 
 def parts(bundle: Path, scenes: Path) -> None:

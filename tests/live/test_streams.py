@@ -4,7 +4,9 @@ import itertools
 import json
 import queue
 import signal
+import threading
 import time
+from contextlib import closing
 
 import grpc
 import numpy as np
@@ -13,7 +15,7 @@ import pytest
 import pvpp
 import pvpp_runtime
 from pvpp import Frame
-from pvpp._transport import wire
+from pvpp._transport import streaming, wire
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp.v1.pressure_pb2_grpc import PressureServiceStub
 from pvpp_bench.speed.latency import frame_by_frame
@@ -162,3 +164,19 @@ def test_a_stream_whose_server_dies_lifts_its_touch_before_it_waits_for_another(
             results.close()
     numbers = [result.frame_number for result in heard if not result.end_of_stream]
     assert (numbers, open_touches(heard)) == (list(range(len(numbers))), {1})
+
+
+def test_a_server_that_answers_pings_but_no_frame_does_not_hold_a_touch_down(
+    server, client, demo, monkeypatch
+):
+    run, thawed = demo.network.run, threading.Event()
+    monkeypatch.setattr(streaming, "SILENCE_SECONDS", 1)
+    server.start(demo)
+    with closing(client.stream(itertools.cycle(scenes.frames(scenes.holding())))) as results:
+        heard = read_until(results, "down")
+        monkeypatch.setattr(demo.network, "run", lambda *a: thawed.wait(60) and run(*a))
+        heard += read_until(results, "up")
+        assert heard[-1].end_of_stream
+        thawed.set()
+        heard += read_until(results, "down")
+    assert len(open_touches(heard)) == 1

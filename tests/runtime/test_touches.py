@@ -1,5 +1,7 @@
 """The debouncer and the smoothing, on made-up peaks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -19,8 +21,11 @@ def follow_touches(results):
     return with_final_ups(map(TouchTracker().update, results))
 
 
-def result(time_ns, *peaks, hand_id=0):
-    hand = Hand(hand_id, "right", Box(0, 0, 448, 448), open_hand(), Contact(*[0] * 5), peaks, None)
+def result(time_ns, *peaks, hand_id=0, label=None, bins=None):
+    label = float(bool(peaks)) if label is None else label
+    hand = Hand(
+        hand_id, "right", Box(0, 0, 448, 448), open_hand(), Contact(*[label] * 5), peaks, bins
+    )
     return Result(0, round(time_ns), 448, 448, (hand,))
 
 
@@ -29,8 +34,16 @@ def peak(x=100.0, finger="index"):
 
 
 def phases(pattern, fps=30):
-    """Map frames such as "..##.." to what each reports: d, m, u or a dot."""
-    frames = (result(n * 1e9 / fps, *[peak()] * (mark == "#")) for n, mark in enumerate(pattern))
+    """Map frames such as "..##.." to what each reports: d, m, u or a dot.
+
+    In "#" the network is sure of a press, and in "." of none. "+" is a peak that it doubts, "-" a
+    gap that it doubts, and a space has no hand.
+    """
+    frames = []
+    for number, mark in enumerate(pattern):
+        label = {"#": 1, ".": 0}.get(mark, 0.2)
+        frame = result(number * 1e9 / fps, *[peak()] * (mark in "#+"), label=label)
+        frames.append(replace(frame, hands=()) if mark == " " else frame)
     return "".join(r.touches[0].phase[0] if r.touches else "." for r in follow_touches(frames))
 
 
@@ -48,11 +61,33 @@ def test_at_30_fps_a_touch_needs_two_frames_to_go_down_and_two_to_come_up(patter
     assert phases(pattern) == expected
 
 
-def test_the_debounce_is_counted_in_time():
-    assert phases(".#.", fps=10) == ".du"
-    assert phases(".###.####....", fps=60) == "........dmmmu"
-    frames = [result(0), result(1e9 / 30, peak()), result(3e9 / 30), result(4e9 / 30)]
-    assert events(follow_touches(frames)) == [("index", "down"), ("index", "up")]
+@pytest.mark.parametrize(
+    ("fps", "pattern", "expected"),
+    [
+        (60, ".###.####....", "........dmmmu"),
+        (15, ".#..", ".dmu"),
+        (10, ".#.", ".du"),
+        (15, ".+..", "...."),
+        (10, ".+..", "...."),
+        (15, "  #  ", "....."),
+        (15, ".++..", "..dmu"),
+        (15, ".##.##..", ".dmmmmmu"),
+        (10, ".##-##.", ".dmmmmu"),
+        (10, ".## ##.", ".dmmmmu"),
+        (10, ".#.#.", ".dudu"),
+    ],
+)
+def test_at_other_rates_one_frame_counts_as_far_as_the_network_is_sure(fps, pattern, expected):
+    assert phases(pattern, fps) == expected
+
+
+@pytest.mark.parametrize(("side", "touches"), [(4, 0), (24, 1)])
+@pytest.mark.parametrize("times", [(0, 2, 3, 4), (0, 1, 3, 4)], ids=["before", "after"])
+def test_beside_a_dropped_frame_a_whole_pad_is_a_tap_and_a_speck_is_not(times, side, touches):
+    bins = np.zeros((448, 448), np.uint8)
+    bins[100 - side // 2 : 100 + side // 2, 100 - side // 2 : 100 + side // 2] = 5
+    frames = [result(n * 1e9 / 30, *[peak()] * (n == times[1]), label=0, bins=bins) for n in times]
+    assert events(follow_touches(frames)) == [("index", "down"), ("index", "up")] * touches
 
 
 @pytest.mark.parametrize("times", [[7] * 6, [5e9, 4e9, 3e9, 2e9, 1e9, 0], [0, 3e7, 6e7] * 2])

@@ -42,15 +42,20 @@ class TouchScores:
     mean_error_mm: float
 
 
-def score_touches(estimator: Estimator, recordings: Sequence[Recording]) -> TouchScores:
+def score_touches(
+    estimator: Estimator, recordings: Sequence[Recording], every: int = 1
+) -> TouchScores:
+    """The estimator sees one frame in `every`. A touch between two of those counts as missed."""
     errors_mm, right_fingers, missed, false = [], [], 0, 0
     for recording in track(recordings, "Scoring touches"):
         if not (truth := recording.truth()):
             raise DatasetError(f"{recording.folder} isn't simulated, so it has no true touches.")
         results = estimator.stream(
-            recording.frames(), maps=False, surface=true_surface(recording).text().encode()
+            recording.frames(every), surface=true_surface(recording).text().encode()
         )
-        found = _paths([t for t in result.touches if t.phase != "up"] for result in results)
+        found = _paths(
+            ([t for t in result.touches if t.phase != "up"] for result in results), every
+        )
         true = _paths([t for hand in hands for t in hand.touches] for hands in truth.frames)
         errors = {(i, j): _error_mm(true[i], found[j]) for i, j in itertools.product(true, found)}
         for (i, j), error_mm in sorted(errors.items(), key=lambda item: item[1]):
@@ -76,11 +81,11 @@ def true_surface(recording: Recording) -> Surface:
     return from_corners(np.array(pose.imgpts) + 0.5, camera, (width * CELL_MM, height * CELL_MM))
 
 
-def _paths(frames: Iterable[Sequence[_Touch]]) -> dict[int, _Path[_Touch]]:
+def _paths(frames: Iterable[Sequence[_Touch]], every: int = 1) -> dict[int, _Path[_Touch]]:
     paths: defaultdict[int, _Path[_Touch]] = defaultdict(dict)
     for number, touches in enumerate(frames):
         for touch in touches:
-            paths[touch.id][number] = touch
+            paths[touch.id][number * every] = touch
     return paths
 
 

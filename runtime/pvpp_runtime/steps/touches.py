@@ -20,8 +20,8 @@ A frame is evidence for 1/30 s. If the one before is longer ago, it is evidence 
 between as well, as far as the network is sure of what it shows.
 """
 
-_SURE_AREA = 0.004  # Of contact, in square palm sizes: about a third of a fingertip's pad.
-_SURE_OF_NO_CONTACT = 0.1  # Under this contact probability, sureness rises to 1 at 0.
+_SURE_AREA = 0.003  # Of contact, in square palm sizes: about a third of a fingertip's pad.
+_SURE_OF_NO_CONTACT = 0.15  # Under this contact probability, sureness rises to 1 at 0.
 # A gap is more often the network's flicker than a finger that lifted and landed again.
 _WEIGHT_OF_A_GAP = 0.5
 
@@ -29,7 +29,6 @@ _WEIGHT_OF_A_GAP = 0.5
 _SAME_PLACE = 0.14
 _FASTEST_PER_SECOND = 12
 
-AFTER = 1.0
 _POSITION = ("x", "y", "x_mm", "y_mm")
 _AMOUNTS = ("pressure_kpa", "area_mm2", "force_n")
 
@@ -106,8 +105,8 @@ class _Contact:
         label = getattr(hand.contact, self.finger) if hand else 1
         sureness = max(1 - label / _SURE_OF_NO_CONTACT, 0)
         self.up_evidence_ns += _evidence_ns(elapsed_ns, _WEIGHT_OF_A_GAP * sureness)
-        if not self.unseen_ns:  # It may have lasted through the frames that were dropped.
-            self.down_evidence_ns += max(elapsed_ns - FRAME_INTERVAL_NS, 0) * self._sureness * AFTER
+        # It may have lasted through the frames that were dropped just now.
+        self.down_evidence_ns = max(self.down_evidence_ns, _evidence_ns(elapsed_ns, self._sureness))
         self.unseen_ns += elapsed_ns
 
     def rescale(self, across: float, down: float) -> None:
@@ -132,7 +131,7 @@ class TouchTracker:
         self._surface: Surface | None = None
         self._time_ns: int | None = None
         self._size = (1, 1)
-        self._hand_ids: set[int] = set()
+        self._hand_ids: set[int] | None = None
 
     def update(self, result: Result, surface: Surface | None = None) -> Result:
         """Return the stream's next result with its touches. A new `surface` lifts the open ones."""
@@ -151,7 +150,9 @@ class TouchTracker:
         for contact in dict.fromkeys([*self._contacts, *seen]):
             hand_id = contact.last.hand.id
             if contact in seen:
-                contact.see(seen[contact], elapsed_ns, hand_id not in self._hand_ids)
+                # A hand that presses as it first appears is more often a mistake of the tracker's.
+                is_new = self._hand_ids is not None and hand_id not in self._hand_ids
+                contact.see(seen[contact], elapsed_ns, is_new)
             else:
                 contact.miss(hands.get(hand_id), elapsed_ns)
             if contact.id is not None:
@@ -169,7 +170,7 @@ class TouchTracker:
 
     def forget(self) -> None:
         """Start afresh, with new ids, after the open touches were lifted by other means."""
-        self._contacts, self._time_ns = [], None
+        self._contacts, self._time_ns, self._hand_ids = [], None, None
 
     def _sightings(self, result: Result) -> list[_Sighting]:
         return [

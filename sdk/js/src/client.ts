@@ -102,7 +102,8 @@ export class Client {
       for (let frame; !(frame = await call.unlessEnded(source.next())).done; ) {
         call.send(requestFor(frame.value, options));
         let response;
-        do response = await call.next(this.timeoutSeconds);
+        const seconds = finalUps(last).length ? Math.min(SILENCE_SECONDS, this.timeoutSeconds) : this.timeoutSeconds;
+        do response = await call.next(seconds);
         while (response.result!.endOfStream); // We lift the touches ourselves.
         yield (last = response.result!);
       }

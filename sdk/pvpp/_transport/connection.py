@@ -105,6 +105,9 @@ class Connection(Closing):
             "Check its load, or raise timeout_seconds."
         )
 
+    def silent(self, seconds: float) -> errors.UnavailableError:
+        return errors.UnavailableError(f"{self._server} gave no answer in {seconds:g} s.")
+
     @contextmanager
     def typed_errors(self) -> Iterator[None]:
         """Turn gRPC's statuses into pvpp's errors."""

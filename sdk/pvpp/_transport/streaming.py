@@ -27,6 +27,8 @@ READ_GRACE_SECONDS = 1.0
 
 # The next frame travels while the server works; more would only make results older.
 _FRAMES_IN_FLIGHT = 2
+# A proxy answers pings for a server that has frozen, whose touches would stay down.
+SILENCE_SECONDS = 5.0
 
 
 class OpenStream(Closing):
@@ -44,7 +46,7 @@ class OpenStream(Closing):
         self._unanswered: deque[bytes] = deque()
         self._answers: deque[pb.Result | Exception] = deque()
         self._source_end: Exception | None = None
-        self._cancelled = False
+        self._cancelled = self._is_touching = False
         self._call: Any = None
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read, args=(requests,), daemon=True)
@@ -78,9 +80,7 @@ class OpenStream(Closing):
         """End the stream from any thread, without waiting."""
         with self._changed:
             self._cancelled = True
-            if self._call:
-                self._call.cancel()
-            self._outbox.put(None)
+            self._end_call()
             self._changed.notify_all()
         self._room.release()
 
@@ -94,15 +94,20 @@ class OpenStream(Closing):
         with self._changed:
             if not self._await_frame():
                 return False
-            self._outbox.put(None)
-            self._outbox = queue.SimpleQueue()
+            self._end_call()
+            self._outbox, self._answers, self._is_touching = queue.SimpleQueue(), deque(), False
             for request in self._unanswered:
                 self._outbox.put(request)
             if self._source_end:
                 self._outbox.put(None)
             self._call = self._connection.start("EstimateStream", iter(self._outbox.get, None))
-        threading.Thread(target=self._listen, args=(self._call,), daemon=True).start()
+        threading.Thread(target=self._listen, args=(self._call, self._answers), daemon=True).start()
         return True
+
+    def _end_call(self) -> None:
+        if self._call:
+            self._call.cancel()
+        self._outbox.put(None)
 
     def _await_frame(self) -> bool:
         """Return False when the stream is over, or raise the error that ended its source."""
@@ -117,8 +122,14 @@ class OpenStream(Closing):
         """Return the next result, or None at the end. Waiting for the source has no deadline."""
         with self._changed:
             self._changed.wait_for(lambda: self._unanswered or self._source_end or self._has_news())
-            if not self._changed.wait_for(self._has_news, self._connection.timeout_seconds):
-                raise self._connection.too_slow()
+            seconds = self._connection.timeout_seconds
+            hurries = self._is_touching and (seconds is None or seconds > SILENCE_SECONDS)
+            if not self._changed.wait_for(self._has_news, SILENCE_SECONDS if hurries else seconds):
+                raise (
+                    self._connection.silent(SILENCE_SECONDS)
+                    if hurries
+                    else self._connection.too_slow()
+                )
             if (self._cancelled or self._source_end) and not self._await_frame():
                 return None
             if isinstance(answer := self._answers.popleft(), Exception):
@@ -126,25 +137,26 @@ class OpenStream(Closing):
             self._unanswered.popleft()
         self._connection.was_reached = True
         self._room.release()
+        self._is_touching = any(touch.phase != pb.PHASE_UP for touch in answer.touches)
         return wire.decode_result(answer)
 
     def _has_news(self) -> bool:
         return bool(self._answers) or self._cancelled
 
-    def _listen(self, call: Any) -> None:
+    def _listen(self, call: Any, answers: deque[pb.Result | Exception]) -> None:
+        def hand_over(answer: pb.Result | Exception) -> None:
+            with self._changed:
+                answers.append(answer)
+                self._changed.notify_all()
+
         try:
             with self._connection.typed_errors():
                 for response in call:
                     if not response.result.end_of_stream:  # We lift the touches ourselves.
-                        self._hand_over(response.result)
+                        hand_over(response.result)
             raise ServerError("The server ended the stream early.")
         except Exception as error:
-            self._hand_over(error)
-
-    def _hand_over(self, answer: pb.Result | Exception) -> None:
-        with self._changed:
-            self._answers.append(answer)
-            self._changed.notify_all()
+            hand_over(error)
 
     def _read(self, requests: Iterator[Request]) -> None:
         clock = StreamClock()

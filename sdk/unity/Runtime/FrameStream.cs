@@ -22,10 +22,12 @@ namespace Pvpp
         public async Task<Result> SendAsync(Frame frame, CancellationToken cancel = default(CancellationToken))
         {
             var request = new EstimateStreamRequest { Frame = frame, OmitMaps = !maps, SurfaceFile = client.SurfaceFile };
+            // A server that freezes says nothing, and its touches would stay down.
+            var timeout = last?.FinalUps() != null && Subscription.Silence < client.Timeout ? Subscription.Silence : client.Timeout;
             Result result;
             do
             {
-                result = (await call.NextAsync<EstimateStreamResponse>(request, client.Timeout, cancel).ConfigureAwait(false)).Result;
+                result = (await call.NextAsync<EstimateStreamResponse>(request, timeout, cancel).ConfigureAwait(false)).Result;
                 request = null;
             } while (result.EndOfStream); // A status follows it.
             return last = result;

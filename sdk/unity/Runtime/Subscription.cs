@@ -28,7 +28,7 @@ namespace Pvpp
 
         const int MaxWaiting = 1024;
         // A server that loses power says nothing, and its touches would stay open.
-        static readonly TimeSpan Silence = TimeSpan.FromSeconds(5);
+        internal static readonly TimeSpan Silence = TimeSpan.FromSeconds(5);
 
         readonly LinkedList<object> waiting = new LinkedList<object>();
         readonly Queue<Touch> unraised = new Queue<Touch>();
