@@ -19,7 +19,7 @@ from tests.support.commands import run, serving
 from tests.support.media import write_video
 
 IS_WORKER = "PYTEST_XDIST_WORKER" in os.environ
-if IS_WORKER:  # torch's idle threads would spin on the core that the other worker needs.
+if IS_WORKER:  # torch's idle threads would spin on the core that another worker needs.
     os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)

@@ -20,7 +20,7 @@ from pvpp_runtime.bundle.manifest import Floor, Precision, Role
 _log = logging.getLogger(__name__)
 
 _DISTIL_AGAIN = "Distil it again on footage like this, or for more --steps, or lower the floor."
-_USE_FP32 = "Export with --fp32, or lower the floor."
+_USE_FP32 = "Export with --fp32."
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,8 @@ def test_the_papers_metrics_sum_before_they_divide():
 def test_a_data_sets_top_folder_gives_only_its_training_split_to_train_on(tmp_path):
     meta = '{"camera_ids": ["0"], "num_frames": 0, "timesteps": [], "is_weak": true}'
     top = tmp_path / "a test of mine"
-    for split in ("data_weak_train", "data_sensel_val", "data_weak_test", "latest", "../elsewhere"):
+    tests = ("data_weak_test", "testset", "myTestData", "../elsewhere")
+    for split in ("data_weak_train", "data_sensel_val", "latest", *tests):
         (top / split / "person/index_press_low/camera_0").mkdir(parents=True)
         (top / split / "person/index_press_low/meta.json").write_text(meta)
     (top / "Test").symlink_to(tmp_path / "elsewhere")

@@ -60,6 +60,7 @@ def test_labelled_frames_in_which_no_hand_was_found_count_against_it(report):
     assert not failures(labelled(report, frames_missed=10, contact_accuracy=1.0))
     (failure,) = failures(labelled(report, frames_missed=900, contact_accuracy=1.0))
     assert "900 of 1000" in failure
+    assert failures(labelled(report, frames_missed=30, contact_accuracy=0.75))
 
 
 def test_accuracy_that_fell_from_the_baselines_fails(report):

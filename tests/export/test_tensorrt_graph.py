@@ -122,6 +122,7 @@ def rtx():
     return find_library("tensorrt_rtx")
 
 
+@pytest.mark.slow
 def test_real_engines_build_for_the_whole_network_and_the_hand_models(rtx, fp32, int8, tmp_path):
     networks = {"int8": int8, "fp16": with_bins(to_half(fp32)), "fp32": with_bins(fp32)}
     variants = [Variant("pressure", name, (TENSORRT,), g, fp32) for name, g in networks.items()]

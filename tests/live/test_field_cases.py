@@ -151,7 +151,8 @@ def test_a_cameras_password_is_in_nothing_that_a_command_writes(exported, demo_b
     with NetworkCamera([board()], 200) as camera:
         said.append(invoke("pvpp-surface", "calibrate", camera.url, "-o", tmp_path / "s").stderr)
         brief = ("--action", "index_press_low", "--seconds", 0.2, "--ready", 0)
-        said.append(invoke("pvpp-train", "record", tmp_path, "--source", camera.url, *brief).stderr)
+        record = ("pvpp-train", "record", tmp_path, "--source", camera.url, *brief)
+        said.append(invoke(*record, status=1).stderr)  # It shows no hand.
         camera.state = "unplugged"
         said.append(invoke("pvpp-run", demo_bundle, camera.url, status=1).stderr)
     files = [path for path in (*folder.rglob("*"), *tmp_path.rglob("*")) if path.is_file()]

@@ -16,7 +16,7 @@ from pvpp._transport.requests import frame_request
 from pvpp.options import ResultOptions
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp_bench.speed.latency import frame_by_frame
-from pvpp_runtime.server import Limits, Server, calls, service
+from pvpp_runtime.server import Limits, Server, calls
 from pvpp_runtime.sources import open_source
 from tests.support import scenes
 from tests.support.live import (
@@ -53,8 +53,7 @@ def hold():
 
 @pytest.fixture
 def soon_idle(monkeypatch):
-    for module in (calls, service):
-        monkeypatch.setattr(module, "IDLE_SECONDS", 0.3)
+    monkeypatch.setattr(calls, "IDLE_SECONDS", 0.3)
 
 
 @pytest.mark.parametrize(
@@ -100,11 +99,20 @@ def test_idle_calls_give_their_places_to_working_ones(local, hold, method, frame
         eventually(
             lambda: metric(metrics, "pvpp_streams") + metric(metrics, "pvpp_queue_depth") == 4
         )
-        time.sleep(1)
+        time.sleep(1.1)
         assert not any(call.done() for call in idle), "nobody needs their places yet"
         assert (
             next(client.stream([BLANK])) if "Stream" in method else client.estimate(BLANK)
         ).width == 96
+
+
+def test_a_call_with_a_frame_goes_ahead_of_streams_that_have_none(server, client, local, hold):
+    metrics = server.serve_metrics("127.0.0.1:0")
+    server.start(local)
+    silent = hold(server.address, OURS + "EstimateStream", 60)
+    eventually(lambda: metric(metrics, "pvpp_streams") == 60)
+    assert [client.estimate(BLANK).width for _ in range(2)] == [96, 96]
+    assert sum(call.done() for call in silent) < 20, "they didn't wait for all the others' turns"
 
 
 @pytest.mark.usefixtures("soon_idle")
@@ -182,6 +190,28 @@ def test_new_streams_are_refused_rather_than_queued_for_seconds(server, client, 
     with ThreadPoolExecutor(40) as pool:
         served = sum(map(bool, pool.map(outcome, range(40))))
     assert 8 <= served <= 30
+
+
+def test_a_stream_that_waits_for_its_result_is_not_idle(slow, monkeypatch):
+    monkeypatch.setattr(calls, "IDLE_SECONDS", 0.01)
+    run, refusals = slow.network.run, []
+
+    def run_and_call_again(*arguments):
+        outputs = run(*arguments)
+        with pytest.raises(pvpp.LimitExceededError) as refusal:
+            list(client.stream([BLANK]))
+        refusals.append(refusal)
+        return outputs
+
+    with (
+        Server("127.0.0.1:0", limits=Limits(streams=1)) as server,
+        pvpp.connect(server.address) as client,
+    ):
+        server.start(slow)
+        monkeypatch.setattr(slow.network, "run", run_and_call_again)
+        with frame_by_frame(client) as step:
+            assert step(scenes.frames(scenes.holding())[0]).hands
+    assert refusals
 
 
 def test_clients_frames_yield_to_the_servers_own_camera(server, client, slow, held):

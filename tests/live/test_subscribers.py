@@ -255,7 +255,7 @@ def test_a_camera_that_is_absent_at_the_start_is_a_mistake(toy_bundle, camera):
     done = run(
         "pvpp-serve", toy_bundle, "--listen", "127.0.0.1:0", "--source", camera.url, status=1
     )
-    assert "can't be read" in done.stderr
+    assert "answers with the status 503" in done.stderr
     assert PASSWORD not in done.stderr
 
 

@@ -17,10 +17,12 @@ from pvpp import SourceError
 from pvpp_runtime.sources import http as pvpp_http
 from pvpp_runtime.sources import open_source
 from pvpp_runtime.sources.latest import LatestFrameReader
+from pvpp_runtime.steps.decode import decode
 from tests.support.live import write_secrets
 from tests.support.media import quadrants, write_video
 
 CHART = quadrants()
+SIGNATURE = "/a%7Eb/%3Ax?sig=a%2Fb&acl=%2A"
 
 
 class Files(http.server.SimpleHTTPRequestHandler):
@@ -29,6 +31,8 @@ class Files(http.server.SimpleHTTPRequestHandler):
     def send_head(self):
         given = self.headers.get("Authorization")
         self.server.heard.append(given and base64.b64decode(given.split()[1]).decode())
+        if self.path.startswith("/signed"):
+            self.path = "/part.mkv" if self.path == f"/signed{SIGNATURE}" else "/none"
         if self.path.startswith("/locked") and not given:
             self.send_response(401)
             self.send_header("WWW-Authenticate", 'Basic realm="camera"')
@@ -79,6 +83,27 @@ def test_a_playlist_is_followed_by_url_but_never_from_a_file(tmp_path):
         assert len(list(open_source(f"{root}/live.m3u8").frames())) == 30
         with pytest.raises(SourceError):
             next(open_source(tmp_path / "live.m3u8").frames())
+
+
+def test_a_playlists_byte_ranges_give_their_own_frames(tmp_path):
+    parts = [
+        write_video(tmp_path / f"{grey}.ts", [np.full_like(CHART, grey)] * 5).read_bytes()
+        for grey in (40, 120, 200)
+    ]
+    (tmp_path / "all.ts").write_bytes(b"".join(parts))
+    ranges = (
+        f"#EXT-X-BYTERANGE:{len(parts[n])}@{len(b''.join(parts[:n]))}\nall.ts" for n in (2, 1)
+    )
+    playlist(tmp_path / "take.m3u8", "\n#EXTINF:1,\n".join(ranges))
+    with file_server(tmp_path) as root:
+        greys = [decode(frame).pixels.mean() for frame in open_source(f"{root}/take.m3u8").frames()]
+    assert greys == pytest.approx([200] * 5 + [120] * 5, abs=4)
+
+
+def test_a_signed_url_is_sent_as_it_was_given(tmp_path):
+    write_video(tmp_path / "part.mkv", [CHART] * 3)
+    with file_server(tmp_path) as root:
+        assert len(list(open_source(f"{root}/signed{SIGNATURE}").frames())) == 3
 
 
 def test_a_stream_over_tls_needs_a_certificate_that_is_trusted(tmp_path, monkeypatch):

@@ -86,7 +86,7 @@ def test_a_poisoned_context_ends_the_server_with_a_failure(toy_bundle):
     frame = pvpp.Frame.rgb(quadrants())
     with (
         serving(toy_bundle, command=(*ON_STAND_IN, "serve"), **HERE) as server,
-        pvpp.connect(server.address) as client,
+        pvpp.connect(server.address, reconnect_seconds=0) as client,
     ):
         assert client.info().backend == "tensorrt"
         assert client.estimate(frame).width == 96

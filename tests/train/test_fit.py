@@ -80,6 +80,7 @@ def test_a_run_that_is_stopped_resumes_to_the_very_same_weights(
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
+@pytest.mark.slow
 def test_with_weak_labels_alone_it_does_not_forget_pressure(labelled, prompted, local, tmp_path):
     invoke(
         "pvpp-train",
@@ -112,6 +113,7 @@ def test_weak_labels_that_could_only_make_it_forget_are_refused(prompted, tmp_pa
         fit(open_checkpoint("demo"), Data(hovering), Recipe(), tmp_path / "w.safetensors")
 
 
+@pytest.mark.slow
 def test_torchrun_trains_on_two_processes(labelled, prompted, tmp_path):
     launch = (
         "--standalone",

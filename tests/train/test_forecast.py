@@ -94,6 +94,7 @@ def test_training_learns_and_a_stopped_run_resumes_to_the_same_weights(
         np.testing.assert_array_equal(resumed[name], tensor)
 
 
+@pytest.mark.slow
 def test_a_forecaster_goes_from_recordings_through_export_to_the_benchmark(presses, tmp_path):
     invoke(
         "pvpp-train",

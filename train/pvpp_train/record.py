@@ -68,7 +68,7 @@ def record(
         if script.ready_seconds:
             action_of[Prompt(f"Get ready to {ACTIONS[action]}", script.ready_seconds)] = None
         action_of[Prompt(f"Recording: {ACTIONS[action]}", script.seconds)] = action
-    counts = {}
+    counts: dict[str, int] = {}
     for name, moments in itertools.groupby(
         prompted(frames, announce, action_of), key=lambda moment: action_of[moment.prompt]
     ):
@@ -81,15 +81,17 @@ def record(
                         writer.save()
             finally:
                 writer.save()
-            counts[name] = len(writer.timesteps) if _shows_a_hand(models, folder / name) else 0
-            if not counts[name]:
-                _log.warning("No hand was seen during %s, so it isn't kept.", name)
-                shutil.rmtree(folder / name)
+            counts[name] = len(writer.timesteps)
+    for name in counts:  # Only now, since the camera can't wait.
+        if not _shows_a_hand(models, folder / name):
+            _log.warning("No hand was seen during %s, so it isn't kept.", name)
+            shutil.rmtree(folder / name)
+            counts[name] = 0
     return counts
 
 
 def _shows_a_hand(models: HandModels, folder: Path) -> bool:
-    """Look at a few frames first, since the next prompt is waiting."""
+    """A few frames are usually enough to tell."""
     (recording,) = find_recordings(folder)
     passes = (crop_stream(models, recording.frames(every)) for every in (_SAVE_EVERY_FRAMES, 1))
     return any(frame.crops for frames in passes for frame in frames)

@@ -19,7 +19,10 @@ from pvpp_runtime.steps.decode import decode
 
 _log = logging.getLogger(__name__)
 
-_SPLIT_WORDS = {"test": {"test", "testing"}, "validation": {"val", "valid", "validation"}}
+_SPLIT_NAMES = {
+    split: re.compile(f"(?<![a-z])({words})(set|data|split)?s?(?![a-z])")
+    for split, words in {"test": "test|testing", "validation": "val|valid|validation"}.items()
+}
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,8 @@ def find_splits(folder: Path) -> tuple[list[Recording], list[Recording]]:
     splits: dict[str, list[Recording]] = {"train": [], "validation": [], "test": []}
     walked = dict(_recording_folders(folder))
     for recording in find_recordings(folder):
-        words = set(re.findall("[a-z]+", str(walked[recording.folder].parent).lower()))
-        split = next((name for name, said in _SPLIT_WORDS.items() if words & said), "train")
+        words = re.sub("(?<=[a-z])(?=[A-Z])", " ", str(walked[recording.folder].parent)).lower()
+        split = next((name for name, said in _SPLIT_NAMES.items() if said.search(words)), "train")
         splits[split].append(recording)
     training, validation, test = splits.values()
     if not training:

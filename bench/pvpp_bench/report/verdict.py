@@ -46,17 +46,18 @@ def _wrong_against_labels(accuracy: Accuracy, least: float) -> Iterator[str]:
         "the sensor": accuracy.contact_accuracy,
         "the prompts": accuracy.weak_contact_accuracy,
     }
-    for labels, score in scores.items():
-        if score is not None and score < least:
+    labelled = accuracy.frames + accuracy.frames_missed
+    missed = (
+        f", counting as wrong the {accuracy.frames_missed} of {labelled} frames in which no hand "
+        "was found"
+    ) * bool(accuracy.frames_missed)
+    known = {labels: score for labels, score in scores.items() if score is not None}
+    for labels, score in (known or {"the labels": 1.0}).items():
+        if labelled and (overall := score * accuracy.frames / labelled) < least:
             yield (
-                f"Contact accuracy against {labels} is {score:.4f}, under --min-accuracy "
-                f"{least:g}. Adapt the weights to this footage with `pvpp-train fit`."
+                f"Contact accuracy against {labels} is {overall:.4f}{missed}. That is under "
+                f"--min-accuracy {least:g}. Adapt the weights with `pvpp-train fit`."
             )
-    if accuracy.frames < least * (labelled := accuracy.frames + accuracy.frames_missed):
-        yield (
-            f"No hand was found in {accuracy.frames_missed} of {labelled} labelled frames, so they "
-            f"can't be right, and --min-accuracy is {least:g}."
-        )
 
 
 def _notes(report: Report, subject: Subject) -> Iterator[str]:

@@ -13,10 +13,17 @@ from pvpp import LimitExceededError
 from pvpp_runtime.server.calls import Call
 
 _POLL_SECONDS = 0.1
+
+_TURNS_AT_ONCE = 4
+_TURN_SECONDS = 1.0
+_MAX_AWAITED_FRAMES = 16
+
 _HANDS_SLOTS = 3  # Enough to decode one frame while the network runs another.
 _ALWAYS_QUEUED = 8
+_ALWAYS_QUEUED_BEHIND_CAMERA = 3
 _LONGEST_QUEUE_SECONDS = 1.0
 _CLIENTS_SHARE = 0.15  # Of the time, while the server's own camera drops frames.
+_LONGEST_PAUSE_SECONDS = 1.0  # Or a client would take the server for frozen.
 
 
 @dataclass(frozen=True)
@@ -34,48 +41,42 @@ class CapacityLimit:
 
     def __init__(self, capacity: int, refusal: str) -> None:
         self._capacity, self._refusal = capacity, refusal
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
         self._held: dict[Call, int] = {}
 
     @property
     def taken(self) -> int:
-        with self._changed:
+        with self._lock:
             return sum(self._held.values())
 
     @contextmanager
-    def take(self, call: Call, amount: int = 1, wait_seconds: float = 0) -> Iterator[None]:
-        """Raises `LimitExceededError` if there is no room within `wait_seconds`."""
-        deadline = time.monotonic() + wait_seconds
-        with self._changed:
-            while not self._hold(call, amount):
-                if time.monotonic() >= deadline or not call.context.is_active():
-                    raise LimitExceededError(self._refusal)
-                self._changed.wait(_POLL_SECONDS)
+    def take(self, call: Call, amount: int = 1) -> Iterator[None]:
+        """Raises `LimitExceededError` if there is no room."""
+        self._hold(call, amount)
         try:
             yield
         finally:
-            with self._changed:
+            with self._lock:
                 self._held.pop(call, None)
-                self._changed.notify()
 
     def resize(self, call: Call, amount: int) -> None:
         """Change what `call` has taken. Raises `LimitExceededError` if there is no room."""
-        with self._changed:
-            if call in self._held and not self._hold(call, amount):
-                raise LimitExceededError(self._refusal)
+        with self._lock:
+            if call in self._held:
+                self._hold(call, amount)
 
-    def _hold(self, call: Call, amount: int) -> bool:
-        held, now = self._held, time.monotonic()
-        lacking = self.taken - held.get(call, 0) + amount - self._capacity
-        idle = [other for other in held if other.idle_at <= now and other is not call]
-        if sum(held[other] for other in idle) < lacking:
-            return False
-        for other in sorted(idle, key=lambda other: (-held[other], other.idle_at)):
-            if lacking > 0:
-                lacking -= held.pop(other)
-                other.context.cancel()
-        held[call] = amount
-        return True
+    def _hold(self, call: Call, amount: int) -> None:
+        with self._lock:
+            held, now = self._held, time.monotonic()
+            lacking = self.taken - held.get(call, 0) + amount - self._capacity
+            idle = [other for other in held if other.idle_at <= now and other is not call]
+            if sum(held[other] for other in idle) < lacking:
+                raise LimitExceededError(self._refusal)
+            for other in sorted(idle, key=lambda other: (-held[other], other.idle_at)):
+                if lacking > 0:
+                    lacking -= held.pop(other)
+                    other.context.cancel()
+            held[call] = amount
 
 
 class PromptRequests:
@@ -84,11 +85,42 @@ class PromptRequests:
     def __init__(self, count: int) -> None:
         self._waiting = CapacityLimit(count, "Too many calls have sent no request.")
 
-    def receive(self, call: Call) -> Any:
+    def receive(self, call: Call, patience_seconds: float = 0) -> Any:
         """Return the next request, or None after the last."""
-        call.idle_at = time.monotonic()
+        call.idle_after(patience_seconds)
         with self._waiting.take(call):
-            return call.receive(is_due=True)
+            return call.receive(patience_seconds)
+
+
+class FirstFrames:
+    """A message's size shows only once it has arrived, so calls take turns to read their first.
+
+    A turn is short, and the newest call gets the next, so silent calls hold nobody up for long.
+    """
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting: list[Call] = []
+        self._turns_end: dict[Call, float] = {}
+        self._requests = PromptRequests(_MAX_AWAITED_FRAMES)
+
+    def receive(self, call: Call) -> Any:
+        with self._changed:
+            self._waiting.append(call)
+            while self._waiting[-1] is not call or not self._has_free_turn():
+                self._changed.wait(_POLL_SECONDS)
+            self._turns_end[self._waiting.pop()] = time.monotonic() + _TURN_SECONDS
+            self._changed.notify_all()
+        try:
+            return self._requests.receive(call, _TURN_SECONDS)
+        finally:
+            with self._changed:
+                del self._turns_end[call]
+                self._changed.notify_all()
+
+    def _has_free_turn(self) -> bool:
+        now = time.monotonic()
+        return sum(end > now for end in self._turns_end.values()) < _TURNS_AT_ONCE
 
 
 class WorkSlots:
@@ -112,8 +144,9 @@ class WorkSlots:
 
     @contextmanager
     def _take(self, slots: threading.Semaphore, call: Call) -> Iterator[None]:
-        crowded = not call.was_served and len(self._calls) >= _ALWAYS_QUEUED
-        with ExitStack() as stack:
+        room = _ALWAYS_QUEUED_BEHIND_CAMERA if self._camera_is_behind() else _ALWAYS_QUEUED
+        crowded = not call.was_served and len(self._calls) >= room
+        with call.being_served(), ExitStack() as stack:
             self._calls.add(call)
             stack.callback(self._calls.discard, call)
             if not slots.acquire(timeout=_LONGEST_QUEUE_SECONDS if crowded else None):
@@ -133,5 +166,5 @@ class WorkSlots:
         if self._camera_is_behind():
             with self._lock:
                 now = time.monotonic()
-                pause = (now - started) * (1 / _CLIENTS_SHARE - 1)
+                pause = min((now - started) * (1 / _CLIENTS_SHARE - 1), _LONGEST_PAUSE_SECONDS)
                 self._paused_until = max(self._paused_until, now + pause)

@@ -18,6 +18,7 @@ class Broadcast:
         self._max_subscribers = max_subscribers
         self._lock = threading.Lock()
         self._mailboxes: dict[Mailbox, ResultOptions] = {}
+        self._started: set[Mailbox] = set()
         self._ending: Exception | None = None
         self._encoding = threading.Lock()
         self._encode = lru_cache(maxsize=16)(_encode)
@@ -40,6 +41,7 @@ class Broadcast:
         finally:
             with self._lock:
                 del self._mailboxes[mailbox]
+                self._started.discard(mailbox)
 
     def options(self) -> ResultOptions:
         """Return all that any subscriber wants worked out."""
@@ -57,11 +59,12 @@ class Broadcast:
         """A subscriber that came too late to have its options `computed` starts with the next."""
         with self._lock:
             for mailbox, wanted in self._mailboxes.items():
-                if (
+                if mailbox in self._started or (
                     computed.parts >= wanted.parts
                     and computed.surface_image >= wanted.surface_image
                     and _steps(computed) >= _steps(wanted)
                 ):
+                    self._started.add(mailbox)
                     mailbox.put(result)
 
     def encode(self, result: Result, options: ResultOptions) -> bytes:

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -49,14 +50,33 @@ class Call:
 
     def __init__(self, context: Context, requests: Iterator[Any]) -> None:
         self.context, self._requests = context, requests
-        self.idle_at = math.inf
-        """From this time on the monotonic clock, it gives way to other calls."""
         self.was_served = False
+        self._idle_at, self._frames_in_work = math.inf, 0
 
-    def receive(self, *, is_due: bool = False) -> Any:
-        """Return the next request, or None after the last. If it `is_due`, any wait is idle."""
-        self.idle_at = time.monotonic() + (0 if is_due else IDLE_SECONDS)
-        return next(self._requests, None)
+    @property
+    def idle_at(self) -> float:
+        """From this time on the monotonic clock, it gives way to other calls."""
+        return math.inf if self._frames_in_work else self._idle_at
+
+    def idle_after(self, seconds: float) -> None:
+        self._idle_at = time.monotonic() + seconds
+
+    def receive(self, patience_seconds: float | None = None) -> Any:
+        """Return the next request, or None after the last."""
+        self.idle_after(IDLE_SECONDS if patience_seconds is None else patience_seconds)
+        request = next(self._requests, None)
+        self.idle_after(IDLE_SECONDS)
+        return request
+
+    @contextmanager
+    def being_served(self) -> Iterator[None]:
+        """A client that waits for its result isn't idle."""
+        self._frames_in_work += 1
+        try:
+            yield
+        finally:
+            self.idle_after(IDLE_SECONDS)
+            self._frames_in_work -= 1
 
 
 Methods = Mapping[str, Callable[[Call], bytes | Iterator[bytes]]]

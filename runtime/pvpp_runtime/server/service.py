@@ -1,10 +1,9 @@
 """Answers the calls of pvpp.v1.PressureService."""
 
 import itertools
-import math
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -16,16 +15,20 @@ from pvpp.options import Request
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp_runtime.estimator import LocalEstimator, with_surface
 from pvpp_runtime.pipeline import Pipeline
-from pvpp_runtime.server.admission import CapacityLimit, Limits, PromptRequests, WorkSlots
-from pvpp_runtime.server.calls import IDLE_SECONDS, Call, Methods, parse
+from pvpp_runtime.server.admission import (
+    CapacityLimit,
+    FirstFrames,
+    Limits,
+    PromptRequests,
+    WorkSlots,
+)
+from pvpp_runtime.server.calls import Call, Methods, parse
 from pvpp_runtime.server.metrics import Metrics
 from pvpp_runtime.server.session import CameraSession, require_camera
 from pvpp_runtime.sources.prefetch import Prefetcher
 
 _STOPPING = "The server is stopping."
 _COPIES_OF_A_FRAME = 5  # Of the one being worked on, and of the next, in gRPC and protobuf too.
-# A message's size shows only once it has arrived, so few calls at a time may read their first.
-_FIRST_FRAMES_AT_ONCE = 4
 _MAX_SILENT_CALLS = 32
 
 
@@ -47,7 +50,7 @@ class PressureService:
             f"Clients' frames fill its {limits.frames_mib} MiB. Send JPEGs or smaller frames, or "
             "raise --max-frames-mib.",
         )
-        self._first_frames = CapacityLimit(_FIRST_FRAMES_AT_ONCE, "Too many calls await a frame.")
+        self._first_frames = FirstFrames()
         self._requests = PromptRequests(_MAX_SILENT_CALLS)
         self._slots = WorkSlots(camera.is_behind if camera else lambda: False)
         self._readers: weakref.WeakKeyDictionary[Prefetcher[bytes], None] = (
@@ -133,15 +136,13 @@ class PressureService:
 
     @contextmanager
     def _only_frame(self, call: Call) -> Iterator[bytes | None]:
-        with self._queue.take(call), ExitStack() as stack:
-            with self._first_frames.take(call, wait_seconds=IDLE_SECONDS + 1):
-                data, call.idle_at = call.receive(), math.inf
-                stack.enter_context(self._memory.take(call, _COPIES_OF_A_FRAME * len(data or b"")))
-            yield data
+        with self._queue.take(call):
+            data = self._first_frames.receive(call)
+            with self._memory.take(call, _COPIES_OF_A_FRAME * len(data or b"")):
+                yield data
 
     def _stream_frames(self, call: Call) -> Iterator[bytes]:
-        with self._first_frames.take(call, wait_seconds=IDLE_SECONDS + 1):
-            data = call.receive()
+        data = self._first_frames.receive(call)
         while data is not None:
             self._memory.resize(call, _COPIES_OF_A_FRAME * len(data))
             yield data

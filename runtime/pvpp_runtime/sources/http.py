@@ -6,13 +6,13 @@ addresses that a playlist names.
 
 import io
 import ssl
+import string
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPException, HTTPResponse
-
-from yarl import URL
+from urllib.parse import quote, unquote, urlsplit
 
 from pvpp import SourceError
 
@@ -44,14 +44,16 @@ class HttpClient:
 
     def get(self, url: str, start: int = 0) -> HTTPResponse:
         with self.explained():
-            address = URL(url)
-            if address.raw_user is not None:
-                origin = str(address.origin())
-                self._passwords.add_password(
-                    None, origin, address.user or "", address.password or ""
-                )
-            headers = {"Range": f"bytes={start}-"} if start else {}
-            request = urllib.request.Request(str(address.with_user(None)), headers=headers)
+            parts = urlsplit(url)
+            login, _, host = parts.netloc.rpartition("@")
+            if login:
+                user, _, password = map(unquote, login.partition(":"))
+                self._passwords.add_password(None, f"{parts.scheme}://{host}", user, password)
+            # A signed URL must go as it was given, so only what HTTP forbids is quoted.
+            address = quote(parts._replace(netloc=host).geturl(), safe=string.punctuation)
+            request = urllib.request.Request(
+                address, headers={"Range": f"bytes={start}-"} if start else {}
+            )
             response: HTTPResponse = self._opener.open(request, timeout=TIMEOUT_SECONDS)
             return response
 
@@ -80,14 +82,15 @@ class HttpClient:
 class HttpFile(io.RawIOBase):
     """One URL's bytes, as they arrive. It can seek if it has an end."""
 
-    def __init__(self, client: HttpClient, url: str) -> None:
-        self._client, self._response = client, client.get(url)
+    def __init__(self, client: HttpClient, url: str, start: int = 0) -> None:
+        self._client, self._position, self._streamed_to = client, start, 0
+        self._request(url)
         self.name = self._response.url
         """After redirects. FFmpeg finds a playlist's segments by it."""
         length = self._response.length or 0
         # Some cameras declare the largest length that their integers hold.
-        self.size = 0 if length in (2**31 - 1, 2**32 - 1) or length > 2**40 else length
-        self._position = self._streamed_to = 0
+        is_endless = length in (0, 2**31 - 1, 2**32 - 1) or length > 2**40
+        self.size = 0 if is_endless else self._streamed_to + length
 
     def starts_with(self, prefix: bytes) -> bool:
         with self._client.explained():
@@ -111,9 +114,7 @@ class HttpFile(io.RawIOBase):
             return b""
         if self._position != self._streamed_to:
             self._response.close()
-            self._response = self._client.get(self.name, self._position)
-            # A server without ranges starts from the beginning.
-            self._streamed_to = self._position if self._response.status == _PARTIAL else 0
+            self._request(self.name)
         with self._client.explained():
             while (gap := self._position - self._streamed_to) and (
                 skipped := self._response.read1(gap)
@@ -127,3 +128,8 @@ class HttpFile(io.RawIOBase):
         if hasattr(self, "_response"):
             self._response.close()
         super().close()
+
+    def _request(self, url: str) -> None:
+        self._response = self._client.get(url, self._position)
+        # A server without ranges starts from the beginning.
+        self._streamed_to = self._position if self._response.status == _PARTIAL else 0

@@ -199,7 +199,9 @@ def _open(
                     "r",
                     "hls" if file.starts_with(b"#EXTM3U") else None,  # FFmpeg goes by the name.
                     options=options | {"http_persistent": "0"},
-                    io_open=lambda url, *_: http.HttpFile(client, url),
+                    io_open=lambda url, _, asked: http.HttpFile(
+                        client, url, int(asked.get("offset", 0))
+                    ),
                     **_ANY_TAGS,
                 )
             else:

@@ -17,7 +17,7 @@ DEBOUNCE_NS = 55_000_000
 """The paper's two frames at 30 FPS, less room for a camera's jitter.
 
 A frame is evidence for 1/30 s. If the one before is longer ago, it is evidence for the time
-between as well, as far as the network is sure of what it shows.
+between as well, up to two frames' worth, as far as the network is sure of what it shows.
 """
 
 _SURE_AREA = 0.003  # Of contact, in square palm sizes: about a third of a fingertip's pad.
@@ -197,7 +197,8 @@ class TouchTracker:
 
 
 def _evidence_ns(elapsed_ns: int, sureness: float) -> float:
-    return min(elapsed_ns, FRAME_INTERVAL_NS) + max(elapsed_ns - FRAME_INTERVAL_NS, 0) * sureness
+    own_ns = min(elapsed_ns, FRAME_INTERVAL_NS)
+    return own_ns + min(elapsed_ns - own_ns, 2 * FRAME_INTERVAL_NS) * sureness
 
 
 def _step(start: Peak, end: _Sighting) -> complex:

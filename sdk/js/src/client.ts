@@ -98,13 +98,17 @@ export class Client {
       yield* frames;
     })();
     let last: Result | undefined;
+    let waitedSeconds = 0;
     try {
       for (let frame; !(frame = await call.unlessEnded(source.next())).done; ) {
         call.send(requestFor(frame.value, options));
         let response;
-        const seconds = finalUps(last).length ? Math.min(SILENCE_SECONDS, this.timeoutSeconds) : this.timeoutSeconds;
-        do response = await call.next(seconds);
+        // A frozen server's touches would stay down, but a slow server isn't a frozen one.
+        const silence = finalUps(last).length ? SILENCE_SECONDS + 2 * waitedSeconds : Infinity;
+        const started = performance.now();
+        do response = await call.next(Math.min(silence, this.timeoutSeconds));
         while (response.result!.endOfStream); // We lift the touches ourselves.
+        waitedSeconds = Math.round(performance.now() - started) / 1000;
         yield (last = response.result!);
       }
     } catch (error) {

@@ -27,7 +27,8 @@ READ_GRACE_SECONDS = 1.0
 
 # The next frame travels while the server works; more would only make results older.
 _FRAMES_IN_FLIGHT = 2
-# A proxy answers pings for a server that has frozen, whose touches would stay down.
+# A proxy answers pings for a server that has frozen, whose touches would stay down. A slow server
+# isn't a frozen one, so twice the last wait is added.
 SILENCE_SECONDS = 5.0
 
 
@@ -47,6 +48,7 @@ class OpenStream(Closing):
         self._answers: deque[pb.Result | Exception] = deque()
         self._source_end: Exception | None = None
         self._cancelled = self._is_touching = False
+        self._last_wait_seconds = 0.0
         self._call: Any = None
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read, args=(requests,), daemon=True)
@@ -122,14 +124,12 @@ class OpenStream(Closing):
         """Return the next result, or None at the end. Waiting for the source has no deadline."""
         with self._changed:
             self._changed.wait_for(lambda: self._unanswered or self._source_end or self._has_news())
-            seconds = self._connection.timeout_seconds
-            hurries = self._is_touching and (seconds is None or seconds > SILENCE_SECONDS)
-            if not self._changed.wait_for(self._has_news, SILENCE_SECONDS if hurries else seconds):
-                raise (
-                    self._connection.silent(SILENCE_SECONDS)
-                    if hurries
-                    else self._connection.too_slow()
-                )
+            started, seconds = time.monotonic(), self._connection.timeout_seconds
+            silence = SILENCE_SECONDS + 2 * self._last_wait_seconds
+            hurries = self._is_touching and (seconds is None or seconds > silence)
+            if not self._changed.wait_for(self._has_news, silence if hurries else seconds):
+                raise self._connection.silent(silence) if hurries else self._connection.too_slow()
+            self._last_wait_seconds = time.monotonic() - started
             if (self._cancelled or self._source_end) and not self._await_frame():
                 return None
             if isinstance(answer := self._answers.popleft(), Exception):

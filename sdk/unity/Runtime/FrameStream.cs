@@ -1,4 +1,5 @@
 using System;
+using System.Diagnostics;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -11,6 +12,7 @@ namespace Pvpp
         readonly bool maps;
         SocketCall call;
         Result last;
+        TimeSpan lastWait;
 
         internal FrameStream(PressureClient client, bool maps)
         {
@@ -22,14 +24,17 @@ namespace Pvpp
         public async Task<Result> SendAsync(Frame frame, CancellationToken cancel = default(CancellationToken))
         {
             var request = new EstimateStreamRequest { Frame = frame, OmitMaps = !maps, SurfaceFile = client.SurfaceFile };
-            // A server that freezes says nothing, and its touches would stay down.
-            var timeout = last?.FinalUps() != null && Subscription.Silence < client.Timeout ? Subscription.Silence : client.Timeout;
+            // A frozen server's touches would stay down, but a slow server isn't a frozen one.
+            var silence = Subscription.Silence + lastWait + lastWait;
+            var timeout = last?.FinalUps() != null && silence < client.Timeout ? silence : client.Timeout;
+            var wait = Stopwatch.StartNew();
             Result result;
             do
             {
                 result = (await call.NextAsync<EstimateStreamResponse>(request, timeout, cancel).ConfigureAwait(false)).Result;
                 request = null;
             } while (result.EndOfStream); // A status follows it.
+            lastWait = wait.Elapsed;
             return last = result;
         }
 

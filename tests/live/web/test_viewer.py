@@ -42,7 +42,7 @@ def text(data):
 
 def log_in(page, url, token=TOKEN):
     page.goto(url)
-    page.get_by_label("Token").fill(token)
+    page.get_by_label("Token", exact=True).fill(token)
     page.get_by_role("button", name="Connect").click()
 
 
