@@ -6,10 +6,10 @@ BIN := .venv/bin
 demo: .venv/installed-for-demo
 	PATH="$(CURDIR)/$(BIN):$$PATH" bash examples/demo.sh pvpp-demo
 
-# The tests start hundreds of commands, and many wait on a camera's pace or a timeout.
+# The tests start hundreds of commands, which would each compile the source.
 test: lint
 	$(BIN)/python -m compileall -q sdk/pvpp runtime bench export train
-	$(BIN)/pytest -n 3 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 test-slow: fuzz
 	$(BIN)/pytest -m slow

@@ -18,13 +18,13 @@ scenes:
 $(WORK)/trained.safetensors: | scenes
 	pvpp-train fit $(WORK)/training --validate $(WORK)/validation --encoder compact \
 		--steps 14000 --batch 10 --learning-rate 0.0015 --schedule cosine --contact-weight 3 \
-		--crops $(WORK)/crops.db -o $@
+		--warp-chance 1 --crops $(WORK)/crops.db -o $@
 
 # The extra weight on contact makes it quick to learn, and too eager. The paper's loss settles it.
 $(WORK)/settled.safetensors: $(WORK)/trained.safetensors
 	pvpp-train fit $(WORK)/training --checkpoint $< \
 		--steps 500 --batch 12 --learning-rate 0.0002 --schedule cosine --seed 1 \
-		--crops $(WORK)/crops.db -o $@
+		--warp-chance 1 --crops $(WORK)/crops.db -o $@
 
 $(WORK)/sample.mp4:
 	pvpp-train simulate $@ --seed 3 --scenes 6 --seconds 2.5

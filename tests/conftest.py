@@ -19,8 +19,11 @@ from tests.support.commands import run, serving
 from tests.support.media import write_video
 
 IS_WORKER = "PYTEST_XDIST_WORKER" in os.environ
-if IS_WORKER:  # torch's idle threads would spin on the core that another worker needs.
-    os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+if IS_WORKER and sys.platform == "linux":
+    # Each worker keeps to its own cores, or the libraries' threads would wait on each other.
+    cores, count = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    number = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
+    os.sched_setaffinity(0, cores[number % count :: count] or cores)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.register_profile(
@@ -49,8 +52,7 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_collection_modifyitems(items):
     """A folder's tests share costly fixtures, so they go to one worker."""
     for item in items if IS_WORKER else ():
-        folder = item.path.parent.relative_to(shared.REPOSITORY).parts[1:2]
-        item.add_marker(pytest.mark.xdist_group("".join(folder) or "top"))
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -58,6 +58,7 @@ print([(image.order, image.pixels.shape, image.pixels[0, 0].tolist()) for image 
 """
 
 
+@pytest.mark.slow
 def test_a_gstreamer_source_works_with_the_systems_own_opencv_and_numpy(tmp_path):
     has_gstreamer = "import cv2; assert cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER)"
     if subprocess.run([program(SYSTEM_PYTHON), "-c", has_gstreamer]).returncode:

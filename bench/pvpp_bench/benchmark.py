@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from pvpp import Frame
 from pvpp.options import Request
 from pvpp_bench.data import RecordedFootage
-from pvpp_bench.data.footage import Footage, RecordedTake
+from pvpp_bench.data.footage import Footage, RecordedTake, frames_of
 from pvpp_bench.data.sampling import evenly, thin
 from pvpp_bench.metrics.accuracy import Accuracy, AccuracyTally
 from pvpp_bench.metrics.differences import Difference, judge
@@ -39,6 +39,8 @@ class BenchmarkSize:
     """The numbers of clients to try after one."""
     mlperf: bool
     scored_recordings: int | None = None
+    every: int = 1
+    """One frame in so many of the footage is read."""
 
 
 FULL = BenchmarkSize(600, 400, 100, seconds=6, more_clients=(2, 4, 8), mlperf=True)
@@ -101,6 +103,7 @@ def run_benchmark(
         else Weights(name=info.weights, sha256=info.weights_sha256),
         weights_notice=info.weights_notice,
         data=[part.name for part in footage],
+        every=size.every,
         floor=floor,
         agreement=agreements[info.precision],
         agreement_by_precision=agreements,
@@ -127,7 +130,7 @@ def _read_footage(
     """Track the hands once: to fill `replay`, to draw frames to judge by, and to score labels."""
     if not (reference := subject.reference):
         for take in (take for part in footage for take in part.takes()):
-            for number, frame in enumerate(take.frames):
+            for number, frame in enumerate(frames_of(take, size.every)):
                 replay.add(
                     frame, bool(subject.estimator.estimate(frame, maps=False).hands), not number
                 )
@@ -141,9 +144,11 @@ def _read_footage(
     def frames_with_hands(part: Footage) -> Iterator[CroppedFrame]:
         for take in part.takes():
             recording = take.recording if isinstance(take, RecordedTake) else None
-            score = tally.scorer(recording) if recording and recording in scored else None
+            score = (
+                tally.scorer(recording, size.every) if recording and recording in scored else None
+            )
             pipeline = Pipeline(Models(reference.hand_models))
-            for frame in take.frames:
+            for frame in frames_of(take, size.every):
                 cropped = pipeline.prepare(Request(frame)).cropped
                 replay.add(frame, bool(cropped.crops), starts_take=not cropped.number)
                 if score:

@@ -46,6 +46,9 @@ def bench(
         list[str] | None,
         Option(metavar="SOURCE", help="Footage, or labelled recordings. Can be repeated."),
     ] = None,
+    every: Annotated[
+        int, Option(min=1, metavar="N", help="Read every Nth frame, for a large data set.")
+    ] = 1,
     quick: Annotated[
         bool, Option("--quick", help="Fewer frames, one client, and no MLPerf scenarios.")
     ] = False,
@@ -112,9 +115,8 @@ def bench(
         max_p50_ms, max_p99_ms, min_fps, max_memory_mb, max_start_seconds, max_watts, min_kept
     )
     size = QUICK if quick else FULL
-    size = replace(
-        size, seconds=max(seconds or size.seconds, 0 if max_watts is None else POWER_SECONDS)
-    )
+    seconds = max(seconds or size.seconds, 0 if max_watts is None else POWER_SECONDS)
+    size = replace(size, seconds=seconds, every=every)
 
     opening: AbstractContextManager[Subject]
     if options.is_address(target):

@@ -10,6 +10,7 @@ from typer import Option
 from pvpp import PvppError
 from pvpp_bench.data import choose_footage
 from pvpp_bench.data.footage import Footage
+from pvpp_export.keeping import kept_if_refused
 from pvpp_runtime.backends import cpu_backend, tensorrt_if_usable
 from pvpp_runtime.backends.jetson import EXPORT_ELSEWHERE, is_jetson
 from pvpp_runtime.bundle import DEFAULT_BUNDLE, Bundle
@@ -44,6 +45,10 @@ def export(
     min_contact_iou: options.ContactIouOption = None,
     min_volumetric_iou: options.VolumetricIouOption = None,
     min_peak_f1: options.PeakF1Option = None,
+    target: Annotated[
+        list[str] | None,
+        Option(metavar="cpu|tensorrt", parser=str.lower, help="Leave out the other one's graphs."),
+    ] = None,
     gpu: Annotated[
         list[str] | None,
         Option(metavar="smNN", help="Put TensorRT for RTX engines in the bundle. Can be repeated."),
@@ -91,8 +96,13 @@ def export(
 
     # torch takes seconds to import, which --help and a mistyped option shouldn't wait for.
     from pvpp_export.export import export as export_bundle
+    from pvpp_export.targets import named_targets
     from pvpp_export.weights.named import open_checkpoint, read_forecaster
 
+    targets = named_targets(target or ())
+    for_gpu = any(each.is_gpu for each in targets)
+    if gpu and not for_gpu:
+        raise typer.BadParameter("it needs --target tensorrt.", param_hint="--gpu")
     forecaster_file = read_forecaster(forecaster)
     opened = open_checkpoint(checkpoint)
     if not footage and (opened.teacher or not fp32):
@@ -101,18 +111,20 @@ def export(
         )
     usual = DISTILLED_FLOOR if opened.teacher else DEFAULT_FLOOR
     floor = usual.changed(min_contact_iou, min_volumetric_iou, min_peak_f1)
-    export_bundle(
-        opened,
-        precision,
-        footage,
-        floor,
-        cpu_backend(backend),
-        output,
-        gpu or (),
-        forecaster_file,
-        glass,
-    )
-    if tensorrt := tensorrt_if_usable():
+    with kept_if_refused(footage, output) as footage:
+        export_bundle(
+            opened,
+            precision,
+            footage,
+            floor,
+            cpu_backend(backend),
+            output,
+            gpu or (),
+            forecaster_file,
+            glass,
+            targets,
+        )
+    if for_gpu and (tensorrt := tensorrt_if_usable()):
         try:
             build_engines(Bundle.open(output), tensorrt)
         except PvppError as error:

@@ -8,8 +8,10 @@ import pvpp
 from pvpp_bench.data.footage import Footage
 from pvpp_export.bundle.packing import Packer
 from pvpp_export.bundle.writer import BundleWriter
+from pvpp_export.errors import GateError
 from pvpp_export.graphs.lean import trace
 from pvpp_export.holdout import split_footage
+from pvpp_export.targets import TARGETS, Target
 from pvpp_export.variants import hand_variants, reduced_variants, reference_variant
 from pvpp_export.weights.checkpoint import Checkpoint
 from pvpp_export.weights.hand_models import load_hand_graphs
@@ -31,11 +33,14 @@ def export(
     architectures: Sequence[str] = (),
     forecaster: tuple[str, bytes] | None = None,
     glass: bool = False,
+    targets: tuple[Target, ...] = TARGETS,
 ) -> None:
     """Write a bundle with every precision down to `precision`, each passed by the gate.
 
     Without `footage` there is only fp32, and nothing is judged. Engines are built
     into the bundle for `architectures`, such as "sm86". `forecaster` is a name and a file.
+
+    Raises `GateError`. If INT8 passes for any of `targets`, the bundle is written first.
     """
     writer = BundleWriter(folder)
     packer = Packer(writer, architectures)
@@ -49,19 +54,25 @@ def export(
     _log.info("Tracing the network")
     fp32 = trace(checkpoint.network)
     teacher = trace(checkpoint.teacher) if checkpoint.teacher else None
-    variants = list(hand_variants(hands))
+    variants = list(hand_variants(hands, targets))
     calibration = None
+    refusals: list[GateError] = []
     if split:
-        variants += reduced_variants(fp32, precision, split, floor, backend, teacher)
+        reduced, refusals = reduced_variants(
+            fp32, precision, split, floor, backend, teacher, targets
+        )
+        variants += reduced
         calibration = manifest.Calibration(
             sources=tuple(part.name for part in footage),
             calibration_crops=len(split.calibration) if precision == "int8" else 0,
             held_back_crops=sum(len(frame.crops) for frame in split.held_back),
         )
     graphs = [packer.pack(variant) for variant in track(variants, "Packing graphs")]
-    graphs.append(packer.pack(reference_variant(fp32), serves=precision == "fp32"))
+    graphs.append(
+        packer.pack(reference_variant(fp32, "pressure", targets), serves=precision == "fp32")
+    )
     if teacher:
-        graphs.append(packer.pack(reference_variant(teacher, "teacher"), serves=False))
+        graphs.append(packer.pack(reference_variant(teacher, "teacher", targets), serves=False))
     stored = forecaster and manifest.StoredForecaster(
         name=forecaster[0], file=writer.add("forecaster.npz", forecaster[1])
     )
@@ -77,4 +88,8 @@ def export(
         forecaster=stored,
     )
     writer.commit(written)
+    if refusals:
+        raise GateError(
+            f"{' '.join(map(str, refusals))} {folder} is written with every other graph."
+        )
     _log.info("Wrote %s", folder)

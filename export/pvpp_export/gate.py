@@ -114,7 +114,9 @@ class Gate:
     def check_range(self, graph: Graph) -> None:
         """Refuse a graph with FP16 tensors that a GPU would overflow in."""
         if tensor := first_overflow(graph, self._pressed_crops()):
-            raise GateError(f"{tensor} grows too large for FP16. Export with --fp32.")
+            raise GateError(
+                f"{tensor} grows too large for FP16. Export with --fp32, or --target cpu."
+            )
 
     def _pressed_crops(self) -> NDArray[np.uint8]:
         return np.stack([frame.crops[0].pixels for frame in evenly(self._pressed, _FEW_FRAMES)])

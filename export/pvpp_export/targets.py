@@ -1,7 +1,9 @@
 """All that export knows about each kind of device. A new one is an entry here, and a backend."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from pvpp import PvppError
 from pvpp_export.quantize import Scheme
 from pvpp_export.quantize.layers import Layer
 from pvpp_runtime.bundle.manifest import Precision
@@ -62,3 +64,11 @@ TENSORRT = Target(
 )
 
 TARGETS = CPU, TENSORRT
+
+
+def named_targets(names: Collection[str]) -> tuple[Target, ...]:
+    """Return those named, or all if none is. Raises `PvppError`."""
+    known = [target.name for target in TARGETS]
+    if unknown := set(names) - set(known):
+        raise PvppError(f"There is no target {min(unknown)!r}. Give {' or '.join(known)}.")
+    return tuple(target for target in TARGETS if target.name in (names or known))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pvpp_bench.metrics.agreement import METRIC_NAMES
+from pvpp_export.errors import GateError
 from pvpp_export.gate import Gate, Verdict
 from pvpp_export.graphs.graph import Graph
 from pvpp_export.graphs.half import to_half
@@ -35,17 +36,19 @@ class Variant:
     verdict: Verdict | None = None
 
 
-def hand_variants(hands: HandGraphs) -> Iterator[Variant]:
+def hand_variants(hands: HandGraphs, targets: tuple[Target, ...] = TARGETS) -> Iterator[Variant]:
     graphs: dict[Role, Graph] = {"palm": hands.palm, "landmarks": hands.landmarks}
     for role, graph in graphs.items():
-        for target in TARGETS:
+        for target in targets:
             converted = to_half(graph) if target.hand_precision == "fp16" else graph
             yield Variant(role, target.hand_precision, (target,), converted, graph)
 
 
-def reference_variant(fp32: Graph, role: Role = "pressure") -> Variant:
+def reference_variant(
+    fp32: Graph, role: Role = "pressure", targets: tuple[Target, ...] = TARGETS
+) -> Variant:
     graph = with_bins(fp32)
-    return Variant(role, "fp32", TARGETS, graph, graph)
+    return Variant(role, "fp32", targets, graph, graph)
 
 
 def reduced_variants(
@@ -55,18 +58,19 @@ def reduced_variants(
     floor: Floor,
     backend: CpuBackend,
     teacher: Graph | None = None,
-) -> Iterator[Variant]:
-    """Yield the graphs below fp32, down to `precision`: FP16, and INT8 for each target.
+    targets: tuple[Target, ...] = TARGETS,
+) -> tuple[list[Variant], list[GateError]]:
+    """Return the graphs below fp32, down to `precision`, and why any target has no INT8.
 
     They are judged against `fp32`, and against `teacher` if there is one.
 
     Raises:
-        GateError: one of them doesn't reach `floor`, or the footage can't show that it does.
+        GateError: a precision reaches `floor` for no target, or the footage can't show it.
     """
     gate = Gate(teacher or fp32, split.held_back, floor, backend, fp32 if teacher else None)
     reference = "the teacher" if teacher else "fp32"
     if teacher:
-        _report("fp32", TARGETS, gate.pass_float(fp32, "The student", _DISTIL_AGAIN), reference)
+        _report("fp32", targets, gate.pass_float(fp32, "The student", _DISTIL_AGAIN), reference)
 
     def passed(name: Precision, targets: tuple[Target, ...], verdict: Verdict) -> Variant:
         graph = verdict.graph
@@ -76,15 +80,21 @@ def reduced_variants(
         _report(name, targets, verdict, reference)
         return Variant("pressure", name, targets, graph, fp32, verdict)
 
+    variants, refusals = [], []
     if precision != "fp32":
-        yield passed("fp16", TARGETS, gate.pass_float(to_half(fp32), "FP16", _USE_FP32))
+        variants.append(passed("fp16", targets, gate.pass_float(to_half(fp32), "FP16", _USE_FP32)))
     if precision == "int8":
         calibrated = calibrate(fp32, split.calibration, backend)
-        for target in TARGETS:
+        for target in targets:
             judge = Simulator() if target.is_gpu else backend
-            yield passed(
-                "int8", (target,), gate.pass_int8(Quantizer(calibrated, target.scheme), judge)
-            )
+            try:
+                verdict = gate.pass_int8(Quantizer(calibrated, target.scheme), judge)
+                variants.append(passed("int8", (target,), verdict))
+            except GateError as error:
+                refusals.append(error)
+        if len(refusals) == len(targets):
+            raise refusals[0]
+    return variants, refusals
 
 
 def _report(

@@ -4,11 +4,13 @@ import json
 import os
 import pickle
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pvpp import Contact
 from pvpp_bench.data import find_recordings, labelled_frames, open_footage
 from pvpp_bench.data.actions import label_of_action
 from pvpp_bench.data.files import DatasetError
@@ -84,6 +86,13 @@ def write_recording(folder, counts, homographies):
     (folder / "meta.json").write_text(json.dumps(meta), encoding="utf-8-sig")
 
 
+def centre_of_pressure(item):
+    box, weights = item.crop.box, item.pressure_kpa / item.pressure_kpa.sum()
+    rows, columns = np.mgrid[:448, :448] + 0.5
+    x, y = (weights * columns).sum() * box.width / 448, (weights * rows).sum() * box.height / 448
+    return box.x0 + x, box.y0 + y
+
+
 def test_a_sensors_reading_lands_where_its_homography_says(tmp_path, local):
     pressed, faint = np.zeros((2, 105, 185), np.float32)
     pressed[68:73, 126:131], faint[70, 128] = 100, 1
@@ -102,11 +111,40 @@ def test_a_sensors_reading_lands_where_its_homography_says(tmp_path, local):
         [0] * 6,
         [],
     )
-    box, weights = full.crop.box, full.pressure_kpa / full.pressure_kpa.sum()
-    rows, columns = np.mgrid[:448, :448] + 0.5
-    x, y = (weights * columns).sum() * box.width / 448, (weights * rows).sum() * box.height / 448
-    assert (box.x0 + x, box.y0 + y) == pytest.approx((640.5, 350.5), abs=0.05)
+    assert centre_of_pressure(full) == pytest.approx((640.5, 350.5), abs=0.05)
     assert full.pressure_kpa.max() == pytest.approx(100 / 1736 * ONE_NEWTON_KPA)
+
+
+def test_pressurevisiondb_puts_its_sensor_where_its_camera_sees_it(tmp_path, local):
+    pressed = np.zeros((105, 185), np.float32)
+    pressed[40:45, 90:95] = 100
+    rotation, shift_mm = np.array([1.9, 0.3, -0.2]), np.array([-40.0, 130, 700])
+    intrinsics = {"fx": 1400, "fy": 1390, "cx": 620, "cy": 370}
+    extrinsics = np.eye(4)
+    extrinsics[:3] = np.c_[cv2.Rodrigues(rotation)[0], shift_mm]
+    metadata = {
+        "num_cameras": 1,
+        "num_frames": 2,
+        "timesteps": [0, 1 / 3],
+        "participant": {"Skintone": 30},
+        "camera_calibrations": {"0": {"ModelViewMatrix": extrinsics.tolist(), **intrinsics}},
+    }
+    for action in (
+        "train_fold_1/ann/pinch_left",
+        "train_fold_1/ann/type_ipad_5x",
+        "test/bo/a_left",
+    ):
+        write_recording(folder := tmp_path / action, [pressed, 0 * pressed], [])
+        (folder / "camera_7").rename(folder / "camera_0")
+        (folder / "meta.json").unlink()
+        (folder / "metadata.json").write_text(json.dumps(metadata))
+    (recording,), _ = find_splits(tmp_path)
+    (touching,), (lifted,) = labelled_frames(local.models.hands, recording)
+    assert {*touching.label, *lifted.label} == {-1}
+    cell_mm = np.array([[14 + 135 * (1 - 42 / 105), -1, 16 + 235 * 92 / 185]])
+    matrix = np.array([[1400.0, 0, 620], [0, 1390, 370], [0, 0, 1]])
+    expected = cv2.projectPoints(cell_mm, rotation, shift_mm, matrix, None)[0].ravel()
+    assert centre_of_pressure(touching) == pytest.approx(expected + 0.5, abs=0.1)
 
 
 def test_an_action_without_a_label_and_a_damaged_meta_file_are_named(tmp_path, local):
@@ -129,6 +167,23 @@ def test_the_papers_metrics_sum_before_they_divide():
         "volumetric_iou": 10 / (12 + 20 + 3 + 15),
         "weak_contact_accuracy": 1,
     }
+    assert tally.scores().details["full"] == {
+        "frame_precision": 1,
+        "frame_recall": 1 / 2,
+        "frame_f1": 2 / 3,
+        "pixel_precision": 1 / 2,
+        "pixel_recall": 1 / 3,
+    }
+
+
+def test_label_accuracy_counts_only_the_labels_that_are_known():
+    tally = Tally()
+    tally.add_weak(True, [np.zeros((1, 3), np.uint8)])
+    tally.add_label("weak", label_of_action("index_press_high"), Contact(0.9, 0.6, 0, 0, 0, 0.1))
+    tally.add_label("weak", label_of_action("thumb_slide"), Contact(0.4, 0.1, 0, 0, 0, 0.1))
+    details = tally.scores().details["weak"]
+    names = ("thumb", "index", "high_force", "any_finger")
+    assert [details[f"{name}_label_accuracy"] for name in names] == [0, 1, 0, 1 / 2]
 
 
 def test_a_data_sets_top_folder_gives_only_its_training_split_to_train_on(tmp_path):

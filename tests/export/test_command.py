@@ -10,9 +10,12 @@ import pytest
 
 import pvpp_runtime
 from pvpp import Frame
+from pvpp_bench.data.footage import SourceFootage
 from pvpp_bench.data.sampling import sample_frames
 from pvpp_bench.metrics.agreement import compare, predict
+from pvpp_export.errors import GateError
 from pvpp_export.graphs.simulator import Simulator
+from pvpp_export.keeping import kept_if_refused
 from pvpp_export.weights.named import DEMO_WEIGHTS
 from pvpp_runtime.bundle import Bundle
 from pvpp_runtime.sources import open_source
@@ -75,12 +78,28 @@ def test_at_a_terminal_a_guided_capture_supplies_the_footage(tmp_path):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"y\n")
     clip = write_video(tmp_path / "desk.mp4", scenes.holding() * 5)
-    arguments = ("--fp16", "--checkpoint", DEMO_WEIGHTS, "--camera", clip)
+    arguments = ("--fp16", "--checkpoint", DEMO_WEIGHTS, "--camera", clip, "--target", "CPU")
     done = run("pvpp-export", *arguments, stdin=terminal, cwd=tmp_path)
     assert "> Hold your hand just above the surface" in done.stderr
     manifest = Bundle.open(tmp_path / "pvpp-bundle").manifest
     assert manifest.calibration.sources == ("guided capture from desk.mp4",)
     assert {graph.precision for graph in manifest.graphs} == {"fp32", "fp16"}
+    assert {graph.targets for graph in manifest.graphs} == {("cpu",)}
+    assert not list(tmp_path.glob("*.mjpg"))
+
+
+def test_a_capture_is_kept_if_the_gate_refuses_it(tmp_path):
+    clip = open_source(write_video(tmp_path / "desk.mp4", [quadrants()] * 9))
+    capture = SourceFootage(clip, guided=True)
+
+    def export():
+        with kept_if_refused([capture], tmp_path / "bundle") as (footage,):
+            raise GateError(sum(1 for take in footage.takes() for _ in take.frames))
+
+    for number in (1, 2):
+        with pytest.raises(GateError, match="9"):
+            export()
+        assert len(list(open_source(tmp_path / f"bundle-capture-{number}.mjpg").frames())) == 9
 
 
 def test_away_from_a_terminal_it_says_what_to_record(tmp_path):

@@ -21,7 +21,9 @@ def outputs_of(graph, backend, batch=CROPS):
         return runner.run(batch)
 
 
-@pytest.fixture(scope="module", params=["network", "small_network"])
+@pytest.fixture(
+    scope="module", params=[pytest.param("network", marks=pytest.mark.slow), "small_network"]
+)
 def traced(request):
     network = request.getfixturevalue(request.param)
     return network, trace(network)

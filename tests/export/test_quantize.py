@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,11 +10,12 @@ from pvpp_export.errors import GateError
 from pvpp_export.gate import Gate
 from pvpp_export.graphs.graph import Node
 from pvpp_export.graphs.half import to_half
-from pvpp_export.holdout import hold_back
+from pvpp_export.holdout import Split, hold_back
 from pvpp_export.quantize import Quantizer, calibrate
 from pvpp_export.quantize.rounding import round_weights
 from pvpp_export.quantize.statistics import Moments
 from pvpp_export.targets import CPU
+from pvpp_export.variants import reduced_variants
 from pvpp_runtime.bundle.manifest import DISTILLED_FLOOR, Floor
 from tests.support import toy, toy_export
 
@@ -38,6 +41,17 @@ def test_only_the_layer_that_hurts_is_kept_in_float(any_backend):
 def test_a_floor_out_of_reach_fails_with_the_remedies(backend):
     with pytest.raises(GateError, match=r"volumetric IoU is 0\.9.*more footage.*--fp16"):
         pass_int8(toy_export.network(), backend, Floor(volumetric_iou=1))
+
+
+def test_a_target_that_fails_the_gate_takes_no_other_with_it(backend):
+    coarse = replace(CPU, name="coarse", scheme=replace(CPU.scheme, label="it", headroom=200))
+    split = Split([frame.crops[0].pixels for frame in toy.frames(16, seed=1)], toy.frames(12))
+    arguments = toy_export.network(), "int8", split, Floor(), backend
+    (_, int8), (refusal,) = reduced_variants(*arguments, targets=(coarse, CPU))
+    assert (int8.precision, int8.targets) == ("int8", (CPU,))
+    assert str(refusal).startswith("INT8 for it doesn't agree")
+    with pytest.raises(GateError):
+        reduced_variants(*arguments, targets=(coarse,))
 
 
 def test_hands_that_never_touch_cannot_pass_the_gate(backend):

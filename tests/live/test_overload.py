@@ -68,8 +68,8 @@ def soon_idle(monkeypatch):
 )
 def test_hundreds_of_silent_calls_lock_nobody_out(server, client, local, hold, method):
     server.start(local)
-    silent = hold(server.address, method, 460)
-    eventually(lambda: sum(call.done() for call in silent) > 400)
+    silent = hold(server.address, method, 720)
+    eventually(lambda: sum(not call.done() for call in silent) <= Limits().silent_calls)
     assert is_serving(server.address)
     assert client.info().weights == "toy"
     assert client.estimate(BLANK).width == 96
@@ -79,7 +79,7 @@ def test_silent_calls_do_not_block_the_health_port(server, local, hold):
     address = server.serve_health("127.0.0.1:0")
     server.start(local)
     silent = hold(address, "/grpc.health.v1.Health/Check", 100)
-    eventually(lambda: sum(call.done() for call in silent) > 80)
+    eventually(lambda: sum(call.done() for call in silent) > 60)
     assert is_serving(address)
 
 

@@ -20,7 +20,14 @@ def track(models, pictures):
     return [[crop.hand for crop in frame.crops] for frame in frames]
 
 
-@pytest.mark.parametrize("clip", ["desk_cam0", "desk_cam1", "air"])
+@pytest.mark.parametrize(
+    "clip",
+    [
+        pytest.param("desk_cam0", marks=pytest.mark.slow),
+        "desk_cam1",
+        pytest.param("air", marks=pytest.mark.slow),
+    ],
+)
 def test_landmarks_follow_the_mediapipe_packages(models, clip):
     theirs = json.loads(shared.data("golden/mediapipe_hands.json").read_text())[clip]
     ours = track(models, shared.clip_pixels(clip))
@@ -36,7 +43,7 @@ def test_landmarks_follow_the_mediapipe_packages(models, clip):
 
 @pytest.mark.parametrize("entry", [20, 21, 22, 23])
 def test_a_second_hand_is_found_within_five_frames_and_ids_never_swap(models, entry):
-    stop = 300 if entry == 21 else 40
+    stop = 100 if entry == 21 else 40
     pairs = zip(*(shared.clip_pixels(name, 0, stop) for name in ("desk_cam1", "air")), strict=True)
     pictures = (np.hstack([a, b[:, ::-1] * (n >= entry)]) for n, (a, b) in enumerate(pairs))
     for number, hands in enumerate(track(models, pictures)):

@@ -69,6 +69,7 @@ def test_at_30_fps_a_touch_needs_two_frames_to_go_down_and_two_to_come_up(patter
         (10, ".#.", ".du"),
         (15, ".+..", "...."),
         (10, ".+..", "...."),
+        (1, ".+..", "...."),
         (15, "  #  ", "....."),
         (15, ".++..", "..dmu"),
         (15, ".##.##..", ".dmmmmmu"),

@@ -59,7 +59,7 @@ def write_bundle(folder, rewrite=lambda graph: graph):
     """Put the toy network through the real quantizer and gate, beside the real hand models."""
     fp32 = network()
     split = Split([frame.crops[0].pixels for frame in toy.frames(16, seed=1)], toy.frames(12))
-    reduced = reduced_variants(fp32, "int8", split, manifest.Floor(), cpu_backend())
+    reduced, _ = reduced_variants(fp32, "int8", split, manifest.Floor(), cpu_backend())
     variants = [*hand_variants(load_hand_graphs()), *reduced, reference_variant(fp32)]
     return write_variants(folder, [replace(v, graph=rewrite(v.graph)) for v in variants])
 

@@ -18,7 +18,7 @@ def clip(tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("clip") / "hold.mp4", scenes.holding() * 5)
 
 
-@pytest.mark.parametrize("hold_out", [0.25, 0])
+@pytest.mark.parametrize("hold_out", [0.25, pytest.param(0, marks=pytest.mark.slow)])
 def test_a_student_that_has_learnt_too_little_is_set_aside(labelled, tmp_path, hold_out):
     done = invoke(
         "pvpp-train", "distill", labelled, "--hold-out", hold_out, *QUICK, status=1, cwd=tmp_path

@@ -33,6 +33,7 @@ def crops(tmp_path_factory):
     return tmp_path_factory.mktemp("crops") / "crops.db"
 
 
+@pytest.mark.slow
 def test_from_scratch_all_three_losses_run_and_the_result_exports(labelled, prompted, tmp_path):
     options = ("--encoder", "compact", "--no-imagenet", "--steps", 30, "--batch", 3)
     invoke("pvpp-train", "fit", labelled, prompted, *options, cwd=tmp_path)

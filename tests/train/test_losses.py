@@ -6,10 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pvpp_export.weights.compact import CompactNetwork
 from pvpp_runtime.bundle.bins import to_bins
 from pvpp_train.augment import Augmentation
+from pvpp_train.batches import Batch
 from pvpp_train.examples import Example
-from pvpp_train.losses import label_loss, pressure_loss, reverse_gradient
+from pvpp_train.losses import Objective, label_loss, pressure_loss, reverse_gradient
 from pvpp_train.recipe import PAPER
 
 
@@ -37,6 +39,29 @@ def test_the_reversal_changes_nothing_forwards_and_ramps_up_backwards(progress, 
     assert (passed.item(), features.grad.item()) == (3, pytest.approx(-strength, abs=1e-4))
 
 
+def test_each_domain_has_its_own_batch_statistics_and_adds_its_own_mean():
+    torch.manual_seed(0)
+    objective = Objective(CompactNetwork(), adversarial=False)
+    objective.network.bottleneck_logits_model.mlp[3].p = 0  # Its dropout.
+    pixels = torch.randint(256, (4, 224, 224, 3), dtype=torch.uint8)
+    pixels[2:] //= 4
+    labels, maps = torch.eye(4, 6), torch.zeros((2, 448, 448), dtype=torch.uint8)
+    both, full, weak = (
+        objective(Batch(pixels[part], labels[part], maps), 0)
+        for part in (slice(4), slice(2), slice(2, 4))
+    )
+    assert both["pressure"].item() == pytest.approx(full["pressure"].item())
+    assert both["label"].item() == pytest.approx((full["label"] + weak["label"]).item())
+
+
+def test_a_fifth_of_the_crops_are_warped():
+    bins = np.tri(448, dtype=np.uint8)
+    example = Example(np.zeros((8, 8, 3), np.uint8), np.zeros(6, np.float32), bins)
+    rng, augmentation = np.random.default_rng(0), Augmentation(flip=False)
+    warped = [(augmentation.apply(example, rng, 8).bins != bins).any() for _ in range(300)]
+    assert np.mean(warped) == pytest.approx(0.2, abs=0.06)
+
+
 def test_the_papers_rate_drops_tenfold_after_a_third():
     assert [PAPER.rate_at(progress) for progress in (0, 0.33, 0.34)] == [1e-3, 1e-3, 1e-4]
 
@@ -52,7 +77,7 @@ def test_augmentation_moves_a_picture_and_its_maps_as_one(seed):
     bins[100:140, 280:320] = 5
     odds = np.eye(9, dtype=np.float16)[bins[2::4, 2::4]]
     example = Example(np.dstack([50 + 30 * bins] * 3), np.zeros(6, np.float32), bins, odds)
-    changed = Augmentation().apply(example, np.random.default_rng(seed), 224)
+    changed = Augmentation(warp_chance=1).apply(example, np.random.default_rng(seed), 224)
     grey = changed.pixels.mean(axis=2)
     marks = grey > (grey.max() + np.median(grey)) / 2, changed.bins == 5, changed.odds[..., 5] > 0.5
     centres = [(np.argwhere(mark).mean(axis=0) + 0.5) / len(mark) for mark in marks]

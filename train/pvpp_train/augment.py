@@ -19,6 +19,8 @@ class Augmentation:
     """The most that each change can be. Scale, shift and colour are fractions."""
 
     flip: bool = True
+    warp_chance: float = 0.2
+    """Of being turned, scaled and shifted."""
     degrees: float = 10
     scale: float = 0.1
     shift: float = 0.06
@@ -34,7 +36,8 @@ class Augmentation:
         return replace(moved, pixels=pixels)
 
     def _move(self, example: Example, rng: np.random.Generator) -> Example:
-        angle, zoom, *shift = rng.uniform(-1, 1, 4)
+        is_warped = self.warp_chance == 1 or rng.random() < self.warp_chance
+        angle, zoom, *shift = rng.uniform(-1, 1, 4) * is_warped
         # In units of the crop's side, so that it holds for a map of any size.
         matrix = cv2.getRotationMatrix2D((0.5, 0.5), angle * self.degrees, 1 + zoom * self.scale)
         matrix[:, 2] += self.shift * np.array(shift)

@@ -12,7 +12,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from pvpp_bench.data.actions import UNKNOWN
+from pvpp_bench.data.actions import NO_LABEL
 from pvpp_bench.data.footage import Footage
 from pvpp_bench.data.sampling import evenly, thin
 from pvpp_bench.metrics import agreement
@@ -41,7 +41,7 @@ from pvpp_train.trainer import Trainer, settings_of
 _log = logging.getLogger(__name__)
 
 # The teacher is slow, so it labels each of a few thousand views once, and they vary widely.
-_TEACHER_VIEWS = Augmentation(degrees=30, scale=0.2, shift=0.08)
+_TEACHER_VIEWS = Augmentation(warp_chance=1, degrees=30, scale=0.2, shift=0.08)
 
 _MAX_FRAMES = 2500  # At 0.6 MB a hand.
 _MAX_JUDGED_FRAMES = 300
@@ -159,14 +159,13 @@ def _teach(
 ) -> Iterator[Example]:
     """Yield the numbered views with the teacher's answers. Each pass shows every crop once."""
     order = np.random.default_rng(seed).permutation(len(crops))
-    unknown = np.full(6, UNKNOWN, np.float32)
 
     def view(number: int) -> NDArray[np.uint8]:
-        plain = Example(crops[order[number % len(crops)]], unknown)
+        plain = Example(crops[order[number % len(crops)]], NO_LABEL)
         return _TEACHER_VIEWS.apply(plain, np.random.default_rng([seed, number])).pixels
 
     for start in range(0, len(views), _VIEWS_PER_BATCH):
         batch = np.stack([view(number) for number in views[start : start + _VIEWS_PER_BATCH]])
         logits, labels = teacher.run(batch).values()
         for pixels, label, chances in zip(batch, labels, map(to_odds, logits), strict=True):
-            yield Example(pixels, np.concatenate([label, unknown[len(label) :]]), odds=chances)
+            yield Example(pixels, np.concatenate([label, NO_LABEL[len(label) :]]), odds=chances)

@@ -1,6 +1,7 @@
 """The paper's three losses: L = Lp + 0.01 Lw + 0.001 Ld."""
 
 import math
+from collections import defaultdict
 
 import torch
 from torch import Tensor, nn
@@ -60,16 +61,23 @@ class Objective(nn.Module):
         self.discriminator = LabelHead(network.bottleneck_channels, 2) if adversarial else None
 
     def forward(self, batch: Batch, progress: float) -> dict[str, Tensor]:
+        """As in the authors' code, the domains go through apart, so that batch norm never mixes
+        them, and each adds its own mean to Lw and to Ld."""
         network, device, mapped = self.network, batch.pixels.device, len(batch.maps)
         mean, std = (255 * torch.tensor(values, device=device) for values in (RGB_MEAN, RGB_STD))
-        features = network.encode(((batch.pixels - mean) / std).permute(0, 3, 1, 2))
-        with_maps = features if mapped == len(batch.pixels) else [f[:mapped] for f in features]
-        losses = {
-            "pressure": pressure_loss(network.decode(with_maps), batch.maps, self._contact_weight),
-            "label": label_loss(network.bottleneck_logits_model(features[-1]), batch.labels),
-        }
-        if self.discriminator:
-            guesses = self.discriminator(reverse_gradient(features[-1], progress))
-            is_weak = torch.arange(len(guesses), device=device) >= mapped
-            losses["domain"] = functional.cross_entropy(guesses.float(), is_weak.long())
-        return losses
+        losses: defaultdict[str, list[Tensor]] = defaultdict(list)
+        for is_weak, (pixels, labels) in enumerate(
+            zip(batch.pixels.split(mapped), batch.labels.split(mapped), strict=True)
+        ):
+            features = network.encode(((pixels - mean) / std).permute(0, 3, 1, 2))
+            if not is_weak:
+                logits = network.decode(features)
+                losses["pressure"].append(pressure_loss(logits, batch.maps, self._contact_weight))
+            losses["label"].append(
+                label_loss(network.bottleneck_logits_model(features[-1]), labels)
+            )
+            if self.discriminator:
+                guesses = self.discriminator(reverse_gradient(features[-1], progress)).float()
+                domains = torch.full((len(guesses),), is_weak, device=device)
+                losses["domain"].append(functional.cross_entropy(guesses, domains))
+        return {name: torch.stack(terms).sum() for name, terms in losses.items()}

@@ -44,5 +44,5 @@ DISTILLING = Recipe(
     learning_rate=2e-3,
     schedule="cosine",
     # A student sees each view many times, changed so little that the teacher's answer still holds.
-    augmentation=Augmentation(flip=False, colour=0.2),
+    augmentation=Augmentation(flip=False, warp_chance=1, colour=0.2),
 )

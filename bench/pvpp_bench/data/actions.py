@@ -13,6 +13,7 @@ Label = NDArray[np.float32]
 """The five fingers and high force, in the order of `pvpp.Contact`: 1, 0 or UNKNOWN."""
 
 UNKNOWN = -1.0
+NO_LABEL: Label = np.full(len(FINGERS) + 1, UNKNOWN, np.float32)
 
 PRESSING: dict[str, tuple[Finger, ...]] = {
     **{finger: (finger,) for finger in FINGERS},

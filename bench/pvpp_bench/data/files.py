@@ -39,14 +39,10 @@ class SensorPose(_Record):
     """The sensor's corners in the picture."""
 
 
-class Meta(_Record):
-    camera_ids: list[Annotated[str, Field(pattern=r"^[\w-]+$")]]
+class Timeline(_Record):
     num_frames: Annotated[int, Field(ge=0, le=10**6)]
     timesteps: list[Annotated[float, Field(gt=-4e9, lt=4e9)]]
     """In seconds."""
-    is_weak: bool
-    camera_calibrations: dict[str, dict[str, SensorPose]] | None = None
-    """By camera, and then by frame number."""
 
     @field_validator("timesteps")
     @classmethod
@@ -54,6 +50,13 @@ class Meta(_Record):
         if len(timesteps) < info.data.get("num_frames", 0):
             raise ValueError("there are fewer timesteps than frames")
         return timesteps
+
+
+class Meta(Timeline):
+    camera_ids: list[Annotated[str, Field(pattern=r"^[\w-]+$")]]
+    is_weak: bool
+    camera_calibrations: dict[str, dict[str, SensorPose]] | None = None
+    """By camera, and then by frame number."""
 
 
 class TrueTouch(_Record):
@@ -98,6 +101,6 @@ class Truth(_Record):
     frames: list[list[TrueHand]]
 
 
-_REMEDY = "Mend it, or take that recording out of the folder."
-META = JsonFormat(Meta, "meta file", DatasetError, _REMEDY, 2**28)
-TRUTH = JsonFormat(Truth, "truth file", DatasetError, _REMEDY, 2**28)
+REMEDY = "Mend it, or take that recording out of the folder."
+META = JsonFormat(Meta, "meta file", DatasetError, REMEDY, 2**28)
+TRUTH = JsonFormat(Truth, "truth file", DatasetError, REMEDY, 2**28)

@@ -1,5 +1,6 @@
 """The footage that export, the benchmark and training read: files, recordings or a capture."""
 
+import itertools
 import sys
 import uuid
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import Protocol
 
 import typer
 
+from pvpp import Frame
 from pvpp_bench.data.recording import Recording, find_recordings, find_splits, holds_recordings
 from pvpp_runtime.bundle.manifest import DEMO
 from pvpp_runtime.commands.terminal import announce, track
@@ -81,6 +83,13 @@ class RecordedFootage:
             yield RecordedTake(str(recording.folder), recording.frames(), recording)
 
 
+def frames_of(take: Take, every: int) -> Iterator[Frame]:
+    """Yield one frame in `every`. A recording's others aren't even read."""
+    if isinstance(take, RecordedTake):
+        return take.recording.frames(every)
+    return itertools.islice(take.frames, 0, None, every)
+
+
 def open_footage(spec: str, settings: CameraSettings, *, for_training: bool = False) -> Footage:
     """Open recordings, which are stored upright already, or any other source."""
     if spec not in ("", SAMPLE) and holds_recordings(Path(spec)):
@@ -102,7 +111,7 @@ def choose_footage(
 def _offer_capture(camera: str, settings: CameraSettings) -> list[Footage]:
     """Return a guided capture if a person is there and agrees to it, and otherwise nothing."""
     seconds = sum(prompt.seconds for prompt in PROMPTS)
-    question = f"This needs footage. Capture {seconds:g} s from the camera now? None of it is kept."
+    question = f"This needs footage. Capture {seconds:g} s now? It is kept only if export fails."
     if sys.stdin.isatty() and typer.confirm(question, default=True, err=True):
         return [SourceFootage(open_source(camera, settings), guided=True)]
     return []

@@ -62,10 +62,7 @@ def labeller(recording: Recording, every: int = 1) -> Callable[[CroppedFrame], l
             return []
         cells = recording.pressure_kpa(number)
         maps = {crop: _onto_crop(cells, pose.homography, crop.box) for crop in known}
-        return [
-            LabelledCrop(crop, known[crop] * (kpa.sum() >= _MIN_SUMMED_KPA), kpa)
-            for crop, kpa in maps.items()
-        ]
+        return [LabelledCrop(crop, _as_sensed(known[crop], kpa), kpa) for crop, kpa in maps.items()]
 
     return label_frame
 
@@ -77,6 +74,11 @@ def true_hand(landmarks: NDArray[np.float32], hands: Sequence[TrueHand]) -> True
         for points in (np.array(hand.landmarks) for hand in hands)
     ]
     return hands[int(np.argmin(errors))] if errors and min(errors) < _SAME_HAND_PALMS else None
+
+
+def _as_sensed(label: Label, kpa: NDArray[np.float32]) -> Label:
+    """A recording without labels gets no empty ones, which alone would teach "never a touch"."""
+    return label if label is actions.NO_LABEL or kpa.sum() >= _MIN_SUMMED_KPA else label * 0
 
 
 def _true_label(crop: HandCrop, hands: Sequence[TrueHand]) -> Label | None:

@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvpp import Frame, InvalidFrameError
-from pvpp_bench.data import files
-from pvpp_bench.data.actions import PRESSING, Label, label_of_action
+from pvpp_bench.data import files, pressurevision
+from pvpp_bench.data.actions import NO_LABEL, PRESSING, Label, label_of_action
 from pvpp_bench.data.files import DatasetError, Meta, Truth
 from pvpp_bench.data.force import read_force_kpa
 from pvpp_runtime.steps.decode import decode
 
 _log = logging.getLogger(__name__)
 
+_LEFT_OUT = ("calibration", *pressurevision.LEFT_OUT)
 _SPLIT_NAMES = {
     split: re.compile(f"(?<![a-z])({words})(set|data|split)?s?(?![a-z])")
     for split, words in {"test": "test|testing", "validation": "val|valid|validation"}.items()
@@ -40,16 +41,18 @@ class Recording:
     @property
     def fingerprint(self) -> str:
         """Changes if the recording is moved, added to, or made again."""
-        return repr((self, (self.folder / files.META_NAME).stat().st_mtime_ns))
+        return repr((self, _meta_path(self.folder).stat().st_mtime_ns))
 
     def meta(self) -> Meta:
-        return files.META.read(self.folder / files.META_NAME)
+        return _read_meta(self.folder)
 
     def truth(self) -> Truth | None:
         return files.TRUTH.read(self.folder / files.TRUTH_NAME) if self.is_simulated else None
 
     def prompted_label(self) -> Label | None:
         """Return the label in the folder's name. Only a simulated sensor's truth can do without."""
+        if _meta_path(self.folder).name == pressurevision.METADATA_NAME:
+            return NO_LABEL  # Its actions are too varied for their names to say which fingers.
         label = label_of_action(self.folder.name)
         if label is None and (self.is_weak or not self.is_simulated):
             raise DatasetError(
@@ -81,13 +84,13 @@ def find_recordings(folder: Path) -> list[Recording]:
     """Return the recordings at any depth under `folder`. Raises `DatasetError` if there's none."""
     recordings = []
     for found, _ in _recording_folders(folder):
-        meta = files.META.read(found / files.META_NAME)
+        meta = _read_meta(found)
         recordings += [Recording(found, camera, meta.is_weak) for camera in meta.camera_ids]
     if not recordings:
         problem = "holds no recording" if folder.is_dir() else "isn't a folder"
         raise DatasetError(
             f"{folder} {problem}. Labelled footage is a folder from `pvpp-train record` or "
-            "`pvpp-train simulate`, or one in ContactLabelDB's layout."
+            "`pvpp-train simulate`, or ContactLabelDB or PressureVisionDB."
         )
     return recordings
 
@@ -118,15 +121,27 @@ def find_splits(folder: Path) -> tuple[list[Recording], list[Recording]]:
     return training, validation
 
 
+def _meta_path(folder: Path) -> Path:
+    ours = folder / files.META_NAME
+    return ours if ours.exists() else folder / pressurevision.METADATA_NAME
+
+
+def _read_meta(folder: Path) -> Meta:
+    path = _meta_path(folder)
+    return files.META.read(path) if path.name == files.META_NAME else pressurevision.read_meta(path)
+
+
 def _recording_folders(root: Path) -> Iterator[tuple[Path, Path]]:
     """Yield each one's real path, and the way to it from `root`, which may go through links."""
     visited = set()
-    for parent, children, names in os.walk(root, followlinks=True):
+    for parent, children, _ in os.walk(root, followlinks=True):
         folder = Path(parent).resolve()
-        is_recording = files.META_NAME in names and any(c.startswith("camera_") for c in children)
+        is_recording = (
+            any(c.startswith("camera_") for c in children) and _meta_path(folder).exists()
+        )
         seen = folder in visited
         visited.add(folder)
         shown = (name for name in children if not name.startswith((".", "__MACOSX")))
         children[:] = [] if is_recording or seen else sorted(shown)
-        if is_recording and not seen and "calibration" not in folder.name.casefold():
+        if is_recording and not seen and not any(n in folder.name.casefold() for n in _LEFT_OUT):
             yield folder, Path(parent).relative_to(root)

@@ -37,9 +37,9 @@ class AccuracyTally:
         self._ours, self._reference, self._skipped, self._missed = Tally(), Tally(), 0, 0
         self._by_tone: defaultdict[int, Tally] = defaultdict(Tally)
 
-    def scorer(self, recording: Recording) -> Callable[[CroppedFrame], None]:
-        """Return a function to call with each frame of `recording`."""
-        truth, label = recording.truth(), labeller(recording)
+    def scorer(self, recording: Recording, every: int = 1) -> Callable[[CroppedFrame], None]:
+        """Return a function to call with every `every`th frame of `recording`."""
+        truth, label = recording.truth(), labeller(recording, every)
         tallies = [self._ours, self._by_tone[truth.skin_tone]] if truth else [self._ours]
 
         def score(frame: CroppedFrame) -> None:
@@ -70,10 +70,13 @@ class AccuracyTally:
 
 
 def _score(network: Runner, frame: Sequence[LabelledCrop], tallies: Sequence[Tally]) -> None:
-    bins = [output.bins for output in run_network(network, [i.crop.pixels for i in frame])]
+    outputs = run_network(network, [item.crop.pixels for item in frame])
+    bins = [output.bins for output in outputs]
     maps = [item.pressure_kpa for item in frame if item.pressure_kpa is not None]
     for tally in tallies:
         if maps:
             tally.add(maps, bins)
         else:
             tally.add_weak(any(shows_touch(item.label) for item in frame), bins)
+        for item, output in zip(frame, outputs, strict=True):
+            tally.add_label("full" if maps else "weak", item.label, output.contact)

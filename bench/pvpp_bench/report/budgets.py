@@ -60,6 +60,7 @@ class Baseline(BaseModel):
     """The part of an earlier report that a run is compared with."""
 
     data: list[str]
+    every: int = 1
     timed_frame_size: tuple[int, int]
     remote: bool
     agreement: Agreement
@@ -76,7 +77,7 @@ class Baseline(BaseModel):
 
     def regressions(self, report: Report, tolerance: float) -> Iterator[str]:
         """Describe what is worse. A time counts only if its confidence interval is clear too."""
-        for name in ("data", "timed_frame_size", "remote"):
+        for name in ("data", "every", "timed_frame_size", "remote"):
             if (then := getattr(self, name)) != (now := getattr(report, name)):
                 yield f"The baseline can't be compared with: its {name} is {then}, not {now}."
                 return

@@ -38,6 +38,7 @@ class Report(BaseModel):
     weights: Weights
     weights_notice: str
     data: list[str]
+    every: int = 1
     floor: Floor
     agreement: Agreement
     agreement_by_precision: dict[str, Agreement]

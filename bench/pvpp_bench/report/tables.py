@@ -41,6 +41,7 @@ def tables(report: Report) -> dict[str, Table]:
             "the student in fp32", report.fp32_agreement_by_precision, DEFAULT_FLOOR
         ),
         "accuracy": _accuracy(report),
+        "details": _details(report),
         "forecast": _forecast(report),
         "latency": _latency(report),
         "stages": _stages(report),
@@ -115,6 +116,15 @@ def _accuracy(report: Report) -> Table:
     return Table(
         (title, *map(score_name, metrics)),
         [(name, *(_number(values.get(m), 4) for m in metrics)) for name, values in rows],
+    )
+
+
+def _details(report: Report) -> Table:
+    kinds = report.accuracy.details if report.accuracy else {}
+    metrics = dict.fromkeys(metric for figures in kinds.values() for metric in figures)
+    return Table(
+        ("In detail", *(f"{kind} labels" for kind in kinds)),
+        [(score_name(m), *(_number(each.get(m), 4) for each in kinds.values())) for m in metrics],
     )
 
 

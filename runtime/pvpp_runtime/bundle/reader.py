@@ -72,7 +72,10 @@ class Bundle:
         """Return the graphs that do `role` on `target`, the lowest precision first."""
         graphs = [g for g in self.manifest.graphs if g.role == role and target in g.targets]
         if not graphs:
-            raise BundleError(f"{self.folder} has no {role} graph for {target}. {_REMEDY}")
+            raise BundleError(
+                f"{self.folder} has no {role} graph for {target}. Export it with "
+                f"--target {target}, or choose another --backend."
+            )
         return sorted(graphs, key=lambda graph: PRECISIONS.index(graph.precision))
 
     def graph(self, role: Role, target: str, precision: str | None = None) -> StoredGraph:

@@ -35,6 +35,11 @@ class Limits:
     frames_mib: int = 650
     """The memory for clients' frames."""
 
+    @property
+    def silent_calls(self) -> int:
+        """Calls that arrive together are all silent for a moment, as every subscriber may."""
+        return max(self.subscribers, 32)
+
 
 class CapacityLimit:
     """An amount that calls share. When it runs out, idle calls are ended to make room."""

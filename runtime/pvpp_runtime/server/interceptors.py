@@ -12,7 +12,7 @@ from pvpp_runtime.server.admission import PromptRequests
 from pvpp_runtime.server.calls import Call
 from pvpp_runtime.server.security import NEEDS_TOKEN, Security
 
-_MAX_SILENT_CALLS = 8
+_MAX_SILENT_CALLS = 32  # Calls that arrive together are all silent for a moment.
 
 
 class TokenCheck(grpc.ServerInterceptor):

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from pvpp_runtime.server.web import WebListener
 
 _SPARE_THREADS = 96  # For health checks, refusals and silent calls, when the service is full.
-_HEALTH_THREADS = 48
+_HEALTH_THREADS = 64
 _GRACE_SECONDS = 0.7
 _OPTIONS = (
     # gRPC's default lets a second server share the port, and take some of the calls, in silence.
@@ -74,7 +74,11 @@ class Server(Closing):
         self._tuio: TuioSender | None = None
         refusals = self._metrics.calls.labels("any", "UNAUTHENTICATED")
         count = self._max_calls = (
-            limits.streams + limits.queue + limits.subscribers + _SPARE_THREADS
+            limits.streams
+            + limits.queue
+            + limits.subscribers
+            + limits.silent_calls
+            + _SPARE_THREADS
         )
         self._server = grpc.server(
             self._closers.enter_context(ThreadPoolExecutor(count, "pvpp-call")),

@@ -29,7 +29,6 @@ from pvpp_runtime.sources.prefetch import Prefetcher
 
 _STOPPING = "The server is stopping."
 _COPIES_OF_A_FRAME = 5  # Of the one being worked on, and of the next, in gRPC and protobuf too.
-_MAX_SILENT_CALLS = 32
 
 
 class PressureService:
@@ -51,7 +50,7 @@ class PressureService:
             "raise --max-frames-mib.",
         )
         self._first_frames = FirstFrames()
-        self._requests = PromptRequests(_MAX_SILENT_CALLS)
+        self._requests = PromptRequests(limits.silent_calls)
         self._slots = WorkSlots(camera.is_behind if camera else lambda: False)
         self._readers: weakref.WeakKeyDictionary[Prefetcher[bytes], None] = (
             weakref.WeakKeyDictionary()

@@ -30,7 +30,7 @@ from pvpp_runtime.surface.file import MAX_SIDE_MM, MIN_SIDE_MM, SURFACE_FILE, Ca
 _log = logging.getLogger(__name__)
 
 _PICTURE_SIDE = 960
-_MAX_SILENT_CALLS = 8
+_MAX_SILENT_CALLS = 32
 _BROWSER = Source.named("a browser's camera")
 
 

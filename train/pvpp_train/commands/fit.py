@@ -10,6 +10,7 @@ from typer import Argument, Option
 from pvpp_bench.data import Recording, find_recordings
 from pvpp_bench.data.recording import find_splits
 from pvpp_runtime.commands.options import GlassOption
+from pvpp_train.augment import Augmentation
 from pvpp_train.commands import options
 from pvpp_train.recipe import FINE_TUNING, PAPER, Recipe, Schedule
 
@@ -57,6 +58,9 @@ def fit(
     domain_weight: Annotated[float, Option(min=0, help="Of the adversarial domain loss.")] = (
         PAPER.domain_weight
     ),
+    warp_chance: Annotated[
+        float, Option(min=0, max=1, help="The share of crops that are turned, scaled and shifted.")
+    ] = PAPER.augmentation.warp_chance,
     every: Annotated[int, Option(min=1, metavar="N", help="Use every Nth frame.")] = 1,
     crops: options.CropsOption = None,
     glass: GlassOption = False,
@@ -65,8 +69,8 @@ def fit(
 ) -> None:
     """Train by the paper's recipe, from scratch or from a checkpoint.
 
-    DATA is from `record`, from `simulate`, or in ContactLabelDB's layout. A test split inside it is
-    left out, and a validation split is judged by. To resume a run, repeat its command.
+    DATA is from `record` or `simulate`, or is ContactLabelDB or PressureVisionDB. A test split in
+    it is left out, and a validation split is judged by. To resume a run, repeat its command.
 
     Examples:
       pvpp-train fit my-desk --checkpoint paper -o desk.safetensors
@@ -90,6 +94,7 @@ def fit(
         contact_weight=contact_weight,
         label_weight=label_weight,
         domain_weight=domain_weight,
+        augmentation=Augmentation(warp_chance=warp_chance),
         seed=seed,
     )
 
