@@ -8,18 +8,19 @@ _VELOCITY_HZ = 2.5
 class OneEuro:
     """Gives the smoothing factor for a signal. Its cutoff is `min_cutoff_hz` at rest.
 
-    The cutoff grows with the square of `beta` times the speed, where the original's is linear.
-    Jitter then barely raises it, and motion raises it sooner.
+    The cutoff doubles at `knee_speed`. It grows with the square of the speed, where the original's
+    is linear, so jitter barely raises it, and motion raises it sooner.
     """
 
-    def __init__(self, min_cutoff_hz: float, beta: float) -> None:
-        self._min_cutoff_hz, self._beta = min_cutoff_hz, beta
+    def __init__(self, min_cutoff_hz: float, knee_speed: float) -> None:
+        self._min_cutoff_hz, self._knee_speed = min_cutoff_hz, knee_speed
         self._velocity = 0j
 
     def alpha(self, step: complex, seconds: float) -> float:
         """Return the share to take of `step`, from the filtered value to the newest one."""
         self._velocity += _alpha(_VELOCITY_HZ, seconds) * (step / seconds - self._velocity)
-        return _alpha(self._min_cutoff_hz * (1 + abs(self._beta * self._velocity) ** 2), seconds)
+        speed = abs(self._velocity / self._knee_speed)
+        return _alpha(self._min_cutoff_hz * (1 + speed**2), seconds)
 
 
 def _alpha(cutoff_hz: float, seconds: float) -> float:

@@ -63,7 +63,7 @@ class _Contact:
         self._sureness = 0.0
         self._smoothed = first.peak
         self._names: Counter[Finger | None] = Counter([first.peak.finger])
-        self._position, self._amount = OneEuro(1, beta=1 / 0.13), OneEuro(3, beta=1 / 3)
+        self._position, self._amount = OneEuro(1, knee_speed=0.13), OneEuro(3, knee_speed=3)
 
     @property
     def finger(self) -> Finger:
