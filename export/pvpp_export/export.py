@@ -51,6 +51,8 @@ def export(
     if footage:
         with hands.open(backend, glass) as models:
             split = split_footage(models, footage)
+        # A student knows only the lights that it was shown, and differs from its teacher in others.
+        split = split if checkpoint.teacher else split.widened()
     _log.info("Tracing the network")
     fp32 = trace(checkpoint.network)
     teacher = trace(checkpoint.teacher) if checkpoint.teacher else None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pvpp_bench.data.footage import Footage
 from pvpp_bench.data.sampling import evenly, sample_frames
+from pvpp_export.variety import elsewhere, relit
 from pvpp_runtime.steps.crop import CroppedFrame
 from pvpp_runtime.steps.hands import HandModels
 
@@ -18,6 +19,7 @@ _Item = TypeVar("_Item")
 _MAX_SAMPLED_FRAMES = 800
 _MAX_CALIBRATION_CROPS = 128
 _MAX_HELD_BACK_FRAMES = 128
+_MAX_VARIED_CROPS = 48
 
 _FRAMES_PER_STRETCH = 100
 _HELD_BACK_SHARE = 0.3
@@ -28,6 +30,18 @@ _GAP_SHARE = 0.05
 class Split:
     calibration: list[NDArray[np.uint8]]
     held_back: list[CroppedFrame]
+    varied: Sequence[NDArray[np.uint8]] = ()
+    """Made-up views that widen the calibration."""
+
+    def widened(self) -> "Split":
+        """Add varied views to calibrate on, and put each held-back frame in a light of its own."""
+        rng = np.random.default_rng(0)
+        chosen = evenly(self.calibration, min(len(self.calibration) // 2, _MAX_VARIED_CROPS))
+        held_back = [
+            replace(f, crops=tuple(replace(c, pixels=relit(c.pixels, rng)) for c in f.crops))
+            for f in self.held_back
+        ]
+        return Split(self.calibration, held_back, [elsewhere(crop, rng) for crop in chosen])
 
 
 def split_footage(models: HandModels, footage: Sequence[Footage]) -> Split:

@@ -84,7 +84,7 @@ def reduced_variants(
     if precision != "fp32":
         variants.append(passed("fp16", targets, gate.pass_float(to_half(fp32), "FP16", _USE_FP32)))
     if precision == "int8":
-        calibrated = calibrate(fp32, split.calibration, backend)
+        calibrated = calibrate(fp32, split.calibration, backend, split.varied)
         for target in targets:
             judge = Simulator() if target.is_gpu else backend
             try:

@@ -151,7 +151,9 @@ def test_an_action_without_a_label_and_a_damaged_meta_file_are_named(tmp_path, l
     write_recording(tmp_path / "wave", [np.zeros((105, 185))], [None])
     with pytest.raises(DatasetError, match="wave gives no label"):
         list(labelled_frames(local.models.hands, find_recordings(tmp_path)[0]))
-    (tmp_path / "wave/meta.json").write_text('{"camera_ids": ["../up"]}')
+    (tmp_path / "wave/meta.json").write_text(
+        '{"num_frames": 0, "timesteps": [], "camera_ids": ["../up"]}'
+    )
     with pytest.raises(DatasetError, match=r"meta\.json is no valid meta file: camera_ids"):
         find_recordings(tmp_path)
 

@@ -85,6 +85,19 @@ def test_held_back_frames_come_in_stretches_apart_from_the_calibrations(count):
     assert np.sum(np.diff(hidden) > 1) < count / 60
 
 
+def test_a_channel_that_the_footage_never_excites_gets_a_range_from_varied_views(backend):
+    grey = np.full((448, 448, 3), 128, np.uint8)
+    split = Split([grey] * 16, toy.frames(3)).widened()
+    narrow, wide = (
+        calibrate(toy_export.network(), split.calibration, backend, varied).statistics.ranges
+        for varied in ((), split.varied)
+    )
+    assert not narrow["stem_relu"].high.any()
+    assert wide["stem_relu"].high.all()
+    for plain, relit in zip(toy.frames(3), split.held_back, strict=True):
+        assert np.abs(relit.crops[0].pixels.astype(int) - plain.crops[0].pixels).mean() > 2
+
+
 def test_values_that_a_gpu_would_overflow_on_fail_the_gate(backend):
     gate = Gate(toy_export.network(), toy.frames(12), Floor(), backend)
     gate.check_range(to_half(toy_export.network()))

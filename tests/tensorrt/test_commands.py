@@ -63,6 +63,23 @@ def test_two_processes_at_once_build_each_engine_once(toy_bundle):
     assert "Waiting for another process" in log
 
 
+def test_ctrl_c_cancels_a_build(toy_bundle, tmp_path):
+    with subprocess.Popen(
+        command_line(*ON_STAND_IN, "build", toy_bundle),
+        env=os.environ | {"BUILD_SECONDS": "3"},
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **HERE,
+    ) as process:
+        assert any("Building the" in line for line in process.stderr)
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert "error" not in process.stderr.read().lower()
+    assert process.returncode == 130
+    assert not list(tmp_path.rglob("*.engine"))
+
+
 def test_a_build_that_is_killed_leaves_no_lock_and_no_torn_engine(toy_bundle):
     line, env = (
         command_line(*ON_STAND_IN, "build", toy_bundle),

@@ -3,9 +3,7 @@
 import hashlib
 import json
 import logging
-import signal
 import sys
-import threading
 import time
 
 import numpy as np
@@ -190,23 +188,6 @@ def test_timings_that_tensorrt_refuses_are_started_afresh(device, load_graph):
     device.refuses_timings = True
     load_graph("int8").close()
     assert device.builds[-1].timings == b""
-
-
-def test_ctrl_c_cancels_a_build(device, load_graph):
-    device.build_seconds = 0.5
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    main = threading.main_thread().ident
-
-    def interrupt():
-        while not device.builds:
-            time.sleep(0.01)
-        signal.pthread_kill(main, signal.SIGINT)
-
-    threading.Thread(target=interrupt, daemon=True).start()
-    with pytest.raises(KeyboardInterrupt):
-        load_graph()
-    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
-    assert device.loads == 0
 
 
 def test_tensorrt_8_is_refused(device):

@@ -66,9 +66,8 @@ class Objective(nn.Module):
         network, device, mapped = self.network, batch.pixels.device, len(batch.maps)
         mean, std = (255 * torch.tensor(values, device=device) for values in (RGB_MEAN, RGB_STD))
         losses: defaultdict[str, list[Tensor]] = defaultdict(list)
-        for is_weak, (pixels, labels) in enumerate(
-            zip(batch.pixels.split(mapped), batch.labels.split(mapped), strict=True)
-        ):
+        parts = (torch.split(each, mapped) for each in (batch.pixels, batch.labels))
+        for is_weak, (pixels, labels) in enumerate(zip(*parts, strict=True)):
             features = network.encode(((pixels - mean) / std).permute(0, 3, 1, 2))
             if not is_weak:
                 logits = network.decode(features)

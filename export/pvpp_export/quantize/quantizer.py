@@ -27,9 +27,14 @@ class Calibrated:
     statistics: Statistics
 
 
-def calibrate(graph: Graph, crops: Sequence[NDArray[np.uint8]], backend: CpuBackend) -> Calibrated:
-    layers = find_layers(graph)
-    return Calibrated(graph, layers, measure(graph, layers, track(crops, "Calibrating"), backend))
+def calibrate(
+    graph: Graph,
+    crops: Sequence[NDArray[np.uint8]],
+    backend: CpuBackend,
+    varied: Sequence[NDArray[np.uint8]] = (),
+) -> Calibrated:
+    layers, views = find_layers(graph), track([*crops, *varied], "Calibrating")
+    return Calibrated(graph, layers, measure(graph, layers, views, len(crops), backend))
 
 
 class Quantizer:

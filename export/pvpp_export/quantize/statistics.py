@@ -47,27 +47,41 @@ class Statistics:
 
 
 def measure(
-    graph: Graph, layers: Sequence[Layer], crops: Iterable[NDArray[np.uint8]], backend: CpuBackend
+    graph: Graph,
+    layers: Sequence[Layer],
+    crops: Iterable[NDArray[np.uint8]],
+    real_count: int,
+    backend: CpuBackend,
 ) -> Statistics:
-    """Run the fp32 `graph` on `crops`. Memory doesn't depend on how many there are."""
+    """Run the fp32 `graph` on `crops`, of which those after `real_count` are made up.
+
+    A range covers every real crop, and the median made-up one. To cover them all would cost more
+    in coarser steps than it saves in clipping.
+    """
     names = list(dict.fromkeys(name for layer in layers for name in layer.tensors))
     exposed = tuple(batched(name, np.float32, *graph.shapes[name][1:]) for name in names)
-    lows = {name: torch.zeros(graph.shapes[name][1]) for name in names}
-    highs = {name: low.clone() for name, low in lows.items()}
+    reaches: dict[str, list[Tensor]] = {name: [] for name in names}
     sums = {layer: _MomentSums(graph.producers[layer.name]) for layer in layers}
     generator = torch.Generator().manual_seed(0)
     with backend.open(replace(graph, outputs=exposed).to_bytes()) as runner:
         for crop in crops:
             tensors = {name: torch.from_numpy(a[0]) for name, a in runner.run(crop[None]).items()}
             for name, tensor in tensors.items():
-                torch.minimum(lows[name], tensor.amin(dim=(1, 2)), out=lows[name])
-                torch.maximum(highs[name], tensor.amax(dim=(1, 2)), out=highs[name])
+                reaches[name].append(torch.stack([-tensor.amin((1, 2)), tensor.amax((1, 2))]))
             for layer, total in sums.items():
                 total.add(tensors[layer.input], generator)
     return Statistics(
-        ranges={name: Range(lows[name].numpy(), highs[name].numpy()) for name in names},
+        ranges={name: _range(torch.stack(each), real_count) for name, each in reaches.items()},
         moments={layer.name: total.moments() for layer, total in sums.items()},
     )
+
+
+def _range(reaches: Tensor, real_count: int) -> Range:
+    """`reaches` is crops × 2 × channels: how far each channel went below zero, and above."""
+    real, made_up = reaches[:real_count], reaches[real_count:]
+    typical = [made_up.median(dim=0, keepdim=True).values] if len(made_up) else []
+    below, above = torch.cat([real, *typical]).amax(dim=0).clamp(min=0).numpy()
+    return Range(-below, above)
 
 
 class _MomentSums:
