@@ -19,7 +19,7 @@ import numpy as np
 
 import pvpp
 from pvpp_bench.speed.server_process import ServerProcess
-from pvpp_train.commands import Program
+from pvpp_runtime.commands.program import Program
 
 SUBSCRIBERS = 32
 

@@ -25,8 +25,8 @@ from pvpp.frame import FRAME_INTERVAL_NS
 from pvpp_bench.speed import latency
 from pvpp_bench.speed.replay import as_jpeg, back_and_forth
 from pvpp_bench.speed.server_process import ServerProcess
+from pvpp_runtime.commands.program import Program
 from pvpp_runtime.commands.writers import open_writer
-from pvpp_train.commands import Program
 
 SIZES = ((640, 480), (1920, 1080), (3840, 2160))
 SHORT, LONG = 40, 400

@@ -33,13 +33,13 @@ from pvpp_bench.speed.server_process import ServerProcess
 from pvpp_bench.speed.timing import time_frames
 from pvpp_export.holdout import split_footage
 from pvpp_export.weights.checkpoint import load_checkpoint
+from pvpp_runtime.commands.program import Program
 from pvpp_runtime.estimator import LocalEstimator
 from pvpp_runtime.sources import CameraSettings, open_source
 from pvpp_runtime.steps.crop import CroppedFrame, crop, crop_box
 from pvpp_runtime.steps.decode import decode
 from pvpp_runtime.steps.network import run_network
 from pvpp_runtime.storage.files import cache_folder
-from pvpp_train.commands import Program
 
 Work = dict[str, Callable[[int], object]]
 

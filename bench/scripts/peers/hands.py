@@ -17,11 +17,11 @@ from landmarker import landmarker
 import pvpp_runtime
 from pvpp.paper import CROP_MARGIN
 from pvpp_runtime.backends import Path
+from pvpp_runtime.commands.program import Program
 from pvpp_runtime.sources import open_source
 from pvpp_runtime.steps.decode import decode
 from pvpp_runtime.steps.hands import HandModels, HandTracker
 from pvpp_runtime.storage.files import cache_folder
-from pvpp_train.commands import Program
 
 
 def compare(models: HandModels, video: str) -> str:
