@@ -22,8 +22,9 @@ import pvpp
 import pvpp_runtime
 from pvpp import Frame
 from pvpp.frame import FRAME_INTERVAL_NS
+from pvpp_bench.data.footage import as_jpeg
 from pvpp_bench.speed import latency
-from pvpp_bench.speed.replay import as_jpeg, back_and_forth
+from pvpp_bench.speed.replay import back_and_forth
 from pvpp_bench.speed.server_process import ServerProcess
 from pvpp_runtime.commands.program import Program
 from pvpp_runtime.commands.writers import open_writer

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from pvpp import Frame
-from pvpp_bench.data.footage import Footage, SourceFootage
-from pvpp_bench.speed.replay import as_jpeg
+from pvpp_bench.data.footage import Footage, SourceFootage, as_jpeg
 from pvpp_export.errors import GateError
 from pvpp_runtime.sources import Take
 from pvpp_runtime.storage.files import replacing

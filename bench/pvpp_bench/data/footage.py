@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+import simplejpeg
 import typer
 
 from pvpp import Frame
@@ -17,6 +19,7 @@ from pvpp_runtime.commands.terminal import announce, track
 from pvpp_runtime.sources import CameraSettings, Source, Take, open_source
 from pvpp_runtime.sources.guided import PROMPTS, prompted
 from pvpp_runtime.sources.source import SAMPLE
+from pvpp_runtime.steps.decode import decode
 from pvpp_runtime.text import printable
 
 
@@ -88,6 +91,13 @@ def frames_of(take: Take, every: int) -> Iterator[Frame]:
     if isinstance(take, RecordedTake):
         return take.recording.frames(every)
     return itertools.islice(take.frames, 0, None, every)
+
+
+def as_jpeg(frame: Frame) -> Frame:
+    """Return `frame` as a webcam would send it."""
+    image = decode(frame)
+    pixels = np.ascontiguousarray(image.pixels)
+    return Frame.encoded(simplejpeg.encode_jpeg(pixels, 85, image.order, "422"))
 
 
 def open_footage(spec: str, settings: CameraSettings, *, for_training: bool = False) -> Footage:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
-import simplejpeg
 
 from pvpp import Frame
 from pvpp.frame import Image
+from pvpp_bench.data.footage import as_jpeg
 from pvpp_runtime.sources import CameraSettings
 from pvpp_runtime.steps.decode import decode
 
@@ -54,12 +54,6 @@ class Replay:
 
     def jpeg(self) -> list[Frame]:
         return [as_jpeg(frame) for frame in self.raw()]
-
-
-def as_jpeg(frame: Frame) -> Frame:
-    """Return `frame` as a webcam would send it."""
-    image = decode(frame)
-    return Frame.encoded(simplejpeg.encode_jpeg(image.pixels, 85, image.order, "422"))
 
 
 def back_and_forth(frames: Sequence[_Item], count: int | None = None) -> Iterator[_Item]:

@@ -25,10 +25,11 @@ import pvpp
 import pvpp_runtime
 from pvpp import Frame
 from pvpp_bench.data import open_footage
+from pvpp_bench.data.footage import as_jpeg
 from pvpp_bench.data.sampling import sample_frames
 from pvpp_bench.metrics import agreement
 from pvpp_bench.speed import latency
-from pvpp_bench.speed.replay import as_jpeg, back_and_forth
+from pvpp_bench.speed.replay import back_and_forth
 from pvpp_bench.speed.server_process import ServerProcess
 from pvpp_bench.speed.timing import time_frames
 from pvpp_export.holdout import split_footage
