@@ -15,9 +15,11 @@ import numpy as np
 import pytest
 
 import pvpp
+from pvpp.options import ResultOptions
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp.v1.pressure_pb2_grpc import PressureServiceStub
 from pvpp_runtime.server import Server
+from pvpp_runtime.server.broadcast import Broadcast
 from pvpp_runtime.sources import CameraSettings, latest, open_source
 from pvpp_runtime.sources import camera as cameras
 from tests.support import scenes, shared
@@ -292,3 +294,15 @@ def test_a_kiosk_starts_before_its_server_and_hears_that_the_camera_is_gone(demo
             camera.state = "unplugged"
             assert read_until(results, "up")[-1].surface_width_mm == 600
             assert [(r.end_of_stream, r.touches) for r in first(results, 2)] == [(True, ())] * 2
+
+
+def test_a_subscriber_that_has_started_is_never_passed_over_for_its_options():
+    broadcast, with_parts = Broadcast(1), ResultOptions(parts=True)
+    with broadcast.subscription(with_parts) as mailbox:
+        results = iter(mailbox)
+        broadcast.publish(pvpp.Result(0, 0, 8, 8, ()), ResultOptions())
+        for number, computed in enumerate((with_parts, ResultOptions()), 1):
+            broadcast.publish(pvpp.Result(number, 0, 8, 8, ()), computed)
+            if number == 2:
+                mailbox.end()
+            assert next(results).frame_number == number
