@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pvpp import Frame, InvalidFrameError, ServerError
 from pvpp._transport import wire
-from pvpp._transport.requests import decode_frame, frame_request
+from pvpp._transport.requests import decode_frame, frame_request, split_pixels
 from pvpp.options import ResultOptions
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp.v1 import viewer_pb2
@@ -58,6 +58,17 @@ def test_a_raw_request_parses_to_what_protobuf_itself_would_send(width, height, 
     )
     assert pb.EstimateRequest.FromString(data) == expected
     assert decode_frame(expected.frame).capture_time_ns == time_ns
+    rest, split_off = split_pixels(data)
+    assert split_off.obj is data
+    received = decode_frame(pb.EstimateRequest.FromString(rest).frame, split_off)
+    np.testing.assert_array_equal(received.content.pixels, pixels)
+    from_other_client = expected.SerializeToString()
+    assert split_pixels(from_other_client) == (from_other_client, None)
+
+
+def test_pixels_have_the_same_place_in_every_request():
+    kinds = pb.EstimateRequest, pb.EstimateStreamRequest, pb.EstimateCropRequest
+    assert len({kind.FRAME_FIELD_NUMBER for kind in kinds}) == 1
 
 
 def test_the_contract_passes_buf_lint():

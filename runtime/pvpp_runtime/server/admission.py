@@ -5,18 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import grpc
 
 from pvpp import LimitExceededError
 from pvpp_runtime.server.calls import Call
 
-_POLL_SECONDS = 0.1
-
-_TURNS_AT_ONCE = 4
-_TURN_SECONDS = 1.0
-_MAX_AWAITED_FRAMES = 16
+POLL_SECONDS = 0.1
 
 _HANDS_SLOTS = 3  # Enough to decode one frame while the network runs another.
 _ALWAYS_QUEUED = 8
@@ -84,50 +79,6 @@ class CapacityLimit:
             held[call] = amount
 
 
-class PromptRequests:
-    """Reads requests that should come at once. Past `count` that don't, the oldest call ends."""
-
-    def __init__(self, count: int) -> None:
-        self._waiting = CapacityLimit(count, "Too many calls have sent no request.")
-
-    def receive(self, call: Call, patience_seconds: float = 0) -> Any:
-        """Return the next request, or None after the last."""
-        call.idle_after(patience_seconds)
-        with self._waiting.take(call):
-            return call.receive(patience_seconds)
-
-
-class FirstFrames:
-    """A message's size shows only once it has arrived, so calls take turns to read their first.
-
-    A turn is short, and the newest call gets the next, so silent calls hold nobody up for long.
-    """
-
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._waiting: list[Call] = []
-        self._turns_end: dict[Call, float] = {}
-        self._requests = PromptRequests(_MAX_AWAITED_FRAMES)
-
-    def receive(self, call: Call) -> Any:
-        with self._changed:
-            self._waiting.append(call)
-            while self._waiting[-1] is not call or not self._has_free_turn():
-                self._changed.wait(_POLL_SECONDS)
-            self._turns_end[self._waiting.pop()] = time.monotonic() + _TURN_SECONDS
-            self._changed.notify_all()
-        try:
-            return self._requests.receive(call, _TURN_SECONDS)
-        finally:
-            with self._changed:
-                del self._turns_end[call]
-                self._changed.notify_all()
-
-    def _has_free_turn(self) -> bool:
-        now = time.monotonic()
-        return sum(end > now for end in self._turns_end.values()) < _TURNS_AT_ONCE
-
-
 class WorkSlots:
     """Shares the processor out among clients' frames, after the server's own camera.
 
@@ -161,7 +112,7 @@ class WorkSlots:
                 )
             stack.callback(slots.release)
             while call.context.is_active() and (pause := self._paused_until - time.monotonic()) > 0:
-                time.sleep(min(pause, _POLL_SECONDS))
+                time.sleep(min(pause, POLL_SECONDS))
             if not call.context.is_active():
                 raise grpc.RpcError  # As gRPC does itself, when reading from a call that has ended.
             stack.callback(self._make_way_for_camera, time.monotonic())

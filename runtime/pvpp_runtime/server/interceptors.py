@@ -8,8 +8,8 @@ import grpc
 from grpc_health.v1 import health
 
 from pvpp._transport.connection import SERVICE
-from pvpp_runtime.server.admission import PromptRequests
 from pvpp_runtime.server.calls import Call
+from pvpp_runtime.server.reading import PromptRequests
 from pvpp_runtime.server.security import NEEDS_TOKEN, Security
 
 _MAX_SILENT_CALLS = 32  # Calls that arrive together are all silent for a moment.

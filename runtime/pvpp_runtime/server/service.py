@@ -6,26 +6,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
+
+from google.protobuf.message import Message
 
 from pvpp import Result, UnavailableError
 from pvpp._transport import wire
 from pvpp._transport.connection import SUBSCRIBED
-from pvpp._transport.requests import FrameRequest, decode_frame, decode_options
+from pvpp._transport.requests import FrameRequest, decode_frame, decode_options, split_pixels
 from pvpp.options import Request
 from pvpp.v1 import pressure_pb2 as pb
 from pvpp_runtime.estimator import LocalEstimator, with_surface
 from pvpp_runtime.pipeline import Pipeline
 from pvpp_runtime.server.admission import (
     CapacityLimit,
-    FirstFrames,
     Limits,
-    PromptRequests,
     WorkSlots,
 )
 from pvpp_runtime.server.calls import Call, Methods, parse
 from pvpp_runtime.server.metrics import Metrics
+from pvpp_runtime.server.reading import FirstFrames, PromptRequests
 from pvpp_runtime.server.session import CameraSession, require_camera
 from pvpp_runtime.sources.prefetch import Prefetcher
+
+_Parsed = TypeVar("_Parsed", bound=Message)
 
 _STOPPING = "The server is stopping."
 _COPIES_OF_A_FRAME = 5  # Of the one being worked on, and of the next, in gRPC and protobuf too.
@@ -90,10 +94,10 @@ class PressureService:
 
     def _estimate(self, call: Call) -> bytes:
         with self._only_frame(call) as data:
-            request = parse(pb.EstimateRequest, data)
+            request, pixels = _parse_frame(pb.EstimateRequest, data)
             pipeline = self._pipeline_for(request)
             with self._slots.for_hands(call):
-                prepared = pipeline.prepare(_decoded(request))
+                prepared = pipeline.prepare(_decoded(request, pixels))
             with self._slots.for_network(call):
                 result = prepared.estimate()
             self._metrics.count_frame("client", pipeline.stage_times)
@@ -101,7 +105,8 @@ class PressureService:
 
     def _estimate_crop(self, call: Call) -> bytes:
         with self._only_frame(call) as data:
-            frame = decode_frame(parse(pb.EstimateCropRequest, data).frame)
+            request, pixels = _parse_frame(pb.EstimateCropRequest, data)
+            frame = decode_frame(request.frame, pixels)
             with self._slots.for_network(call):
                 result = self._estimator.estimate_crop(frame)
             self._metrics.count_frame("client")
@@ -117,9 +122,8 @@ class PressureService:
             self._readers[reader] = None
             if self._stopping:
                 raise UnavailableError(_STOPPING)
-            for result in self._results(
-                call, map(partial(parse, pb.EstimateStreamRequest), reader)
-            ):
+            requests = map(partial(_parse_frame, pb.EstimateStreamRequest), reader)
+            for result in self._results(call, requests):
                 yield pb.EstimateStreamResponse(
                     result=wire.encode_result(result)
                 ).SerializeToString()
@@ -147,14 +151,16 @@ class PressureService:
             yield data
             data = call.receive()
 
-    def _results(self, call: Call, requests: Iterator[FrameRequest]) -> Iterator[Result]:
+    def _results(
+        self, call: Call, requests: Iterator[tuple[FrameRequest, memoryview | None]]
+    ) -> Iterator[Result]:
         """A stream keeps the surface that its first frame had."""
         if not (first := next(requests, None)):
             return
-        pipeline, requests = self._pipeline_for(first), itertools.chain(iter([first]), requests)
+        pipeline, requests = self._pipeline_for(first[0]), itertools.chain(iter([first]), requests)
         del first  # It can be large, and a stream can be long.
         slots = partial(self._slots.for_hands, call), partial(self._slots.for_network, call)
-        for result in pipeline.run(map(_decoded, requests), *slots):
+        for result in pipeline.run(itertools.starmap(_decoded, requests), *slots):
             call.was_served = True
             if not result.end_of_stream:
                 self._metrics.count_frame("client", pipeline.stage_times)
@@ -166,5 +172,10 @@ class PressureService:
         return self._estimator.pipeline(request.surface_file or takes_ours)
 
 
-def _decoded(request: FrameRequest) -> Request:
-    return Request(decode_frame(request.frame), decode_options(request))
+def _parse_frame(kind: type[_Parsed], data: bytes | None) -> tuple[_Parsed, memoryview | None]:
+    rest, pixels = split_pixels(data) if data else (data, None)
+    return parse(kind, rest), pixels
+
+
+def _decoded(request: FrameRequest, pixels: memoryview | None) -> Request:
+    return Request(decode_frame(request.frame, pixels), decode_options(request))

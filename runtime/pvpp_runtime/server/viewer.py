@@ -16,8 +16,9 @@ from pvpp.frame import Image
 from pvpp.options import ResultOptions
 from pvpp.v1 import pressure_pb2, viewer_pb2
 from pvpp_runtime.estimator import LocalEstimator
-from pvpp_runtime.server.admission import CapacityLimit, PromptRequests
+from pvpp_runtime.server.admission import CapacityLimit
 from pvpp_runtime.server.calls import Call, Methods, parse
+from pvpp_runtime.server.reading import PromptRequests
 from pvpp_runtime.server.session import CameraSession, require_camera
 from pvpp_runtime.sources import Source
 from pvpp_runtime.sources.calibration import as_calibrated, camera_record

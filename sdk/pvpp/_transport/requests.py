@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TypeAlias
 
 import numpy as np
@@ -14,6 +15,14 @@ from pvpp.options import ResultOptions
 from pvpp.v1 import pressure_pb2 as pb
 
 FrameRequest: TypeAlias = "pb.EstimateRequest | pb.EstimateStreamRequest"
+
+_PATH_TO_PIXELS = (
+    pb.RawImage.DATA_FIELD_NUMBER,
+    pb.Frame.RAW_FIELD_NUMBER,
+    pb.EstimateRequest.FRAME_FIELD_NUMBER,  # The same in each request that has a frame.
+)
+_PIXELS_HEADER = re.compile(rb"(?:.([\x80-\xff]{0,4}[\x00-\x7f])){3}", re.DOTALL)
+"""Three tags, each with its length as a varint."""
 
 
 def frame_request(
@@ -90,12 +99,29 @@ def _with_frame(request: FrameRequest | pb.EstimateCropRequest, frame: Frame) ->
     raw.width, raw.height = content.width, content.height
     raw.format = pb.PIXEL_FORMAT_RGB if content.order == "rgb" else pb.PIXEL_FORMAT_BGR
     # protobuf would copy the pixels four times, which at 4K takes as long as the network does.
-    # A parser merges messages that follow each other, so they go as a second one, copied once.
-    prefix = b""
-    for field in (raw.DATA_FIELD_NUMBER, message.RAW_FIELD_NUMBER, request.FRAME_FIELD_NUMBER):
-        prefix = _field_header(field, len(prefix) + content.pixels.nbytes) + prefix
+    # A parser merges messages that follow each other, so they go ahead as one of their own.
     pixels = np.ascontiguousarray(content.pixels).data
-    return b"".join([request.SerializeToString(), prefix, pixels])
+    return b"".join([_pixels_header(pixels.nbytes), pixels, request.SerializeToString()])
+
+
+def split_pixels(data: bytes) -> tuple[bytes, memoryview | None]:
+    """Return a request without the pixels that our client puts ahead of it, and those, uncopied.
+
+    Any other client's request comes back whole.
+    """
+    if header := _PIXELS_HEADER.match(data):
+        length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(header[1]))
+        end = header.end() + length
+        if header[0] == _pixels_header(length) and end < len(data):
+            return data[end:], memoryview(data)[header.end() : end]
+    return data, None
+
+
+def _pixels_header(length: int) -> bytes:
+    header = b""
+    for field in _PATH_TO_PIXELS:
+        header = _field_header(field, len(header) + length) + header
+    return header
 
 
 def _field_header(number: int, length: int) -> bytes:
@@ -107,8 +133,11 @@ def _field_header(number: int, length: int) -> bytes:
     return bytes([*header, length])
 
 
-def decode_frame(message: pb.Frame) -> Frame:
-    """Raises `InvalidFrameError` if the message doesn't describe a picture."""
+def decode_frame(message: pb.Frame, split_off: memoryview | None = None) -> Frame:
+    """Raises `InvalidFrameError` if the message doesn't describe a picture.
+
+    `split_off` is what `split_pixels` took out of it.
+    """
     time_ns = message.capture_time_ns if message.HasField("capture_time_ns") else None
     if message.HasField("encoded"):
         return Frame.encoded(message.encoded, capture_time_ns=time_ns)
@@ -116,7 +145,7 @@ def decode_frame(message: pb.Frame) -> Frame:
         raise InvalidFrameError("The frame is empty: set frame.raw or frame.encoded.")
     raw = message.raw
     check_size(raw.width, raw.height)
-    data = raw.data
+    data = raw.data or split_off or b""
     if len(data) != raw.width * raw.height * 3:
         raise InvalidFrameError(
             f"A raw frame of {raw.width}×{raw.height} takes {raw.width * raw.height * 3} bytes, "
