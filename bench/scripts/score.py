@@ -3,6 +3,7 @@
 python bench/scripts/score.py touches|parts BUNDLE SCENES
 """
 
+from collections import defaultdict
 from pathlib import Path
 
 from pvpp.parts import PARTS, TIPS
@@ -13,10 +14,14 @@ from pvpp_runtime import load
 from pvpp_runtime.commands.program import Program
 
 
-def touches(bundle: Path, scenes: Path, every: int = 1) -> None:
+def touches(bundle: Path, scenes: Path, every: int = 1, by_tone: bool = False) -> None:
     """Score touch events, on scenes at 30 FPS, of which one frame in `every` is seen."""
+    groups = defaultdict(list)
+    for recording in find_recordings(scenes):
+        groups[f"Skin tone {recording.truth().skin_tone}" if by_tone else "All"].append(recording)
     with load(bundle, precision="int8") as estimator:
-        print(score_touches(estimator, find_recordings(scenes), every))
+        for name, recordings in groups.items():
+            print(f"{name}: {score_touches(estimator, recordings, every)}")
 
 
 def parts(bundle: Path, scenes: Path) -> None:

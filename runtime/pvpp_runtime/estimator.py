@@ -76,7 +76,10 @@ class LocalEstimator(Estimator):
             self.network = stack.enter_context(network)
             hands = HandModels.load(bundle, backend, stack, glass)
             self._runners = stack.pop_all()
-        self.models = Models(hands, network, manifest.weights.parts, forecaster, backend.is_gpu)
+        weights = manifest.weights
+        self.models = Models(
+            hands, network, weights.parts, forecaster, backend.is_gpu, weights.contact_from_map
+        )
         self._info = Info(
             version=pvpp.__version__,
             backend=backend.name,

@@ -18,7 +18,7 @@ from pvpp_runtime.steps.decode import decode
 from pvpp_runtime.steps.forecast.model import Forecaster
 from pvpp_runtime.steps.forecast.stream import StreamForecaster
 from pvpp_runtime.steps.hands import GlassTracker, HandModels, HandTracker
-from pvpp_runtime.steps.network import run_network
+from pvpp_runtime.steps.network import run_on_hands
 from pvpp_runtime.steps.parts import with_parts
 from pvpp_runtime.steps.peaks import with_peaks
 from pvpp_runtime.steps.timing import Stopwatch, summed_times
@@ -38,6 +38,7 @@ class Models:
     known_parts: Collection[Part] = TIPS
     forecaster: Forecaster | None = None
     on_gpu: bool = False
+    contact_from_map: bool = False
 
 
 class PreparedFrame(NamedTuple):
@@ -81,7 +82,7 @@ class Pipeline:
             assert models.network
             surface = self.surface
             with stopwatch("network"):
-                outputs = run_network(models.network, [crop.pixels for crop in crops])
+                outputs = run_on_hands(models.network, crops, models.contact_from_map)
             with stopwatch("peaks"):
                 result = with_peaks(cropped, outputs, surface, options.surface_image)
                 result = with_parts(result, crops, models.known_parts) if options.parts else result

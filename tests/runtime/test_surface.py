@@ -21,6 +21,7 @@ from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.board import board_picture, find_board, no_board
 from pvpp_runtime.surface.calibrate import from_board
 from pvpp_train.simulator.contact import patches
+from pvpp_train.simulator.desk import Desk
 from tests.support import scenes
 from tests.support.commands import invoke, program, run
 from tests.support.media import encode, write_video
@@ -34,7 +35,7 @@ def with_board(scene):
     painting = np.full((800, 800, 3), 150, np.uint8)
     painting[330:520, 265:535] = 235
     painting[337:512, 275:525] = (30 + 0.8 * board_picture(25))[..., None]
-    return replace(scene, painting=painting)
+    return replace(scene, desk=Desk(painting))
 
 
 def table_pixels(camera, points_mm):

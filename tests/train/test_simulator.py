@@ -12,6 +12,7 @@ from pvpp_bench.data.actions import label_of_action
 from pvpp_bench.data.labelled import true_hand
 from pvpp_runtime.pipeline import crop_stream
 from pvpp_runtime.sources import open_source
+from pvpp_train.simulator.desk import Desk
 from pvpp_train.simulator.mesh import hand_mesh
 from pvpp_train.simulator.raster import rasterize
 from tests.support import scenes
@@ -80,7 +81,8 @@ def fingertip(height_mm=0, force_n=0):
     """Return the Lab of the index nail's end, the tip's width, and the table's darkest by it."""
     stroke = scenes.Stroke((1,), -1, 1, (scenes.INDEX_AT,), force_n, height_mm or 9)
     scene = scenes.scripted(0.01, [stroke], span_mm=250, target=np.array([*scenes.INDEX_AT, 0]))
-    (shot,) = scenes.film(replace(scene, painting=np.full_like(scene.painting, 200)), 30)
+    grey = Desk(np.full_like(scene.desk.painting, 200))
+    (shot,) = scenes.film(replace(scene, desk=grey), 30)
     (hand,) = shot.hands
     tip = hand.vertices[np.linalg.norm(hand.vertices - hand.landmarks[8], axis=1) < 12]
     lab = cv2.cvtColor(shot.pixels, cv2.COLOR_RGB2Lab)

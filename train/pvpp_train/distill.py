@@ -28,7 +28,7 @@ from pvpp_runtime.sources.guided import WHAT_TO_RECORD
 from pvpp_runtime.steps.crop import CroppedFrame
 from pvpp_runtime.steps.hands import HandModels
 from pvpp_train.augment import Augmentation
-from pvpp_train.batches import Pools
+from pvpp_train.batches import Pool, Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
 from pvpp_train.examples import Example, to_odds
@@ -106,7 +106,7 @@ def distill(
         )
         return {f"held_out_{name}": value for name, value in figures.items()}
 
-    pools = Pools(store, store.ids(parts), np.zeros(0, np.int64))
+    pools = Pools(Pool([(store, store.ids(parts))]))
     inputs |= {"views": str(settings.views), "encoder": student.encoder_name}
     Trainer(student, pools, recipe, worker, folder, inputs).run(validate)
     if worker.leads:

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -15,7 +16,8 @@ from numpy.typing import NDArray
 
 from pvpp.paper import BIN_PRESSURE_KPA, FIRST_CONTACT_BIN
 from pvpp_bench.data import LabelledCrop, Recording, labelled_frames
-from pvpp_bench.data.actions import shows_touch
+from pvpp_bench.data.actions import Label, label, shows_touch
+from pvpp_bench.data.footage import Footage, frames_of
 from pvpp_bench.data.sampling import evenly
 from pvpp_bench.metrics.agreement import MIN_FRAMES_WITH_CONTACT
 from pvpp_bench.metrics.scores import Tally
@@ -25,22 +27,25 @@ from pvpp_export.weights.network import Network
 from pvpp_runtime.backends import Runner
 from pvpp_runtime.bundle.bins import LOGITS_SIZE, to_bins
 from pvpp_runtime.commands.terminal import track
+from pvpp_runtime.pipeline import crop_stream
+from pvpp_runtime.steps.crop import HandCrop
 from pvpp_runtime.steps.hands import HandModels
 from pvpp_runtime.steps.network import run_network
-from pvpp_train.batches import Pools
+from pvpp_train.batches import Pool, Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
-from pvpp_train.examples import Example, to_odds
+from pvpp_train.examples import Example, fingertips_in_crop, to_odds
 from pvpp_train.inference import TorchRunner
 from pvpp_train.losses import SOFT_TARGETS
 from pvpp_train.progress import Row, RunFolder
 from pvpp_train.recipe import Recipe
-from pvpp_train.store import Store
+from pvpp_train.store import SIMULATED, Store
 from pvpp_train.trainer import Trainer, settings_of
 
 _log = logging.getLogger(__name__)
 
 _MAX_VALIDATED_CROPS = 1000
+_NO_TOUCH_SHARE = 0.06
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,14 @@ class Data:
     crops: Path | None = None
     """Where to keep the crops for other runs. Otherwise they are deleted at the end."""
     glass: bool = False
+    drawn: Sequence[Store] = ()
+    """Crops that the simulator drew directly."""
+    no_touch: Sequence[Footage] = ()
+    """Footage in which no finger touches anything."""
+
+    @property
+    def has_maps(self) -> bool:
+        return bool(self.full or self.drawn)
 
     @property
     def full(self) -> list[Recording]:
@@ -62,10 +75,15 @@ class Data:
         return [recording for recording in self.training if recording.is_weak]
 
     def check(self, *, from_checkpoint: bool) -> None:
-        if not self.full and not from_checkpoint:
+        if not self.has_maps and not from_checkpoint:
             raise TrainingError(
                 "Weak labels say which fingers press, but not where or how hard. Start from "
                 "--checkpoint, or add fully labelled data, as from `pvpp-train simulate`."
+            )
+        if self.no_touch and not self.has_maps:
+            raise TrainingError(
+                "--no-touch needs fully labelled data beside it. With weak labels alone, record "
+                "the prompts that ask for no contact."
             )
         for recording in (*self.training, *self.validation):
             recording.prompted_label()
@@ -87,13 +105,13 @@ def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -
     if checkpoint and checkpoint.teacher:
         _log.info("The result learns from your labels, so it is saved without the teacher.")
     worker, folder = Worker.from_environment(), RunFolder.beside(output)
-    if not data.full:
+    if not data.has_maps:
         recipe = replace(recipe, domain_weight=0, freeze_statistics=True)
     folder.resume(settings_of(recipe, worker))  # A clash shows now, not after the cropping.
     store = Store(data.crops or folder.crops)
     with FileLock(store.path.with_suffix(".lock")), open_hand_models(data.glass) as models:
         cropping = _Cropping(store, models, data.every, worker)
-        if data.full:
+        if data.has_maps:
             pools, parts = _with_a_sensor(cropping, data, recipe)
         else:
             assert checkpoint
@@ -112,6 +130,7 @@ def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -
             output,
             network,
             simulated=simulated and (not checkpoint or checkpoint.weights.simulated),
+            contact_from_map=recipe.peak_weight > 0,
         )
         folder.finish()
         _log.info("Wrote %s. The curves are in %s", output, folder.path)
@@ -141,15 +160,35 @@ class _Cropping:
                 self.store.ensure(parts[-1], partial(self._examples, recording, runner))
         return parts
 
+    def untouched_parts(self, footage: Sequence[Footage]) -> list[str]:
+        """Store the crops of footage with no touch, with empty maps, and name the parts."""
+        parts = [
+            repr(("no touch", each.fingerprint, self.every, self.models.glass)) for each in footage
+        ]
+        for part, each in zip(parts, footage, strict=True):
+            self.store.ensure(part, partial(self._untouched, each))
+        return parts
+
+    def _untouched(self, footage: Footage) -> Iterator[Example]:
+        empty = np.zeros((LOGITS_SIZE, LOGITS_SIZE), np.uint8)
+        for take in footage.takes():
+            for frame in crop_stream(self.models, frames_of(take, self.every)):
+                yield from (_mapped(crop, label((), False), empty) for crop in frame.crops)
+
     def _examples(self, recording: Recording, mapper: Runner | None) -> Iterator[Example]:
         for item in itertools.chain.from_iterable(
             labelled_frames(self.models, recording, self.every)
         ):
             if item.pressure_kpa is not None:
-                yield Example(item.crop.pixels, item.label, to_bins(item.pressure_kpa))
+                yield _mapped(item.crop, item.label, to_bins(item.pressure_kpa))
             else:
                 odds = _own_map(mapper, item) if mapper else None
                 yield Example(item.crop.pixels, item.label, odds=odds)
+
+
+def _mapped(crop: HandCrop, contact: Label, bins: NDArray[np.uint8]) -> Example:
+    fingertips = fingertips_in_crop(crop.hand.landmarks, crop.box)
+    return Example(crop.pixels, contact, bins, fingertips=fingertips)
 
 
 def _own_map(network: Runner, item: LabelledCrop) -> NDArray[np.float16] | None:
@@ -166,14 +205,29 @@ def _own_map(network: Runner, item: LabelledCrop) -> NDArray[np.float16] | None:
 
 def _with_a_sensor(cropping: _Cropping, data: Data, recipe: Recipe) -> tuple[Pools, list[str]]:
     store, full = cropping.store, cropping.parts(data.full, "fully labelled")
-    if not len(store.ids(full, pressed=True)):
+    sources = [(store, full), *((each, _drawn_parts(each)) for each in data.drawn)]
+    if not any(len(each.ids(parts, pressed=True)) for each, parts in sources):
         raise TrainingError("No fully labelled frame shows a hand that presses.")
+    members = [(each, each.ids(parts)) for each, parts in sources]
+    if untouched := cropping.untouched_parts(data.no_touch):
+        if not len(ids := store.ids(untouched)):
+            raise TrainingError("No hand was found in the footage of --no-touch.")
+        # Any more, and a network learns that a real hand never touches.
+        count = math.ceil(_NO_TOUCH_SHARE * len(Pool(members)))
+        members.append((store, np.resize(np.random.default_rng(0).permutation(ids), count)))
     # With neither of their losses, weak frames would still shift the batch norms' statistics.
     useful = data.weak if recipe.label_weight or recipe.domain_weight else []
     weak = cropping.parts(useful, "weakly labelled")
     if weak and not len(store.ids(weak)):
         raise TrainingError("No hand was found in the weakly labelled recordings.")
-    return Pools(store, store.ids(full), store.ids(weak)), full + weak
+    named = [part for _, parts in sources for part in parts]
+    return Pools(Pool(members), Pool([(store, store.ids(weak))])), named + untouched + weak
+
+
+def _drawn_parts(store: Store) -> list[str]:
+    if not (parts := [part for part in store.parts() if part.startswith(SIMULATED)]):
+        raise TrainingError(f"{store.path} holds no crops from `pvpp-train simulate`.")
+    return parts
 
 
 def _without_a_sensor(
@@ -191,7 +245,7 @@ def _without_a_sensor(
     mapped = store.ids(parts, mapped=True)
     empty = np.setdiff1d(mapped, pressed)
     balanced = np.concatenate([empty, np.resize(pressed, max(len(pressed), len(empty)))])
-    return Pools(store, balanced, weak), parts
+    return Pools(Pool([(store, balanced)]), Pool([(store, weak)])), parts
 
 
 def _validate(store: Store, ids: Sequence[int], worker: Worker, network: Network) -> Row:

@@ -7,6 +7,7 @@ from typing import Literal
 from pvpp_train.augment import Augmentation
 
 Schedule = Literal["step", "cosine"]
+Optimizer = Literal["adam", "muon"]
 
 _WARM_UP_SHARE = 0.03
 
@@ -20,8 +21,11 @@ class Recipe:
     """Crops of each kind, fully and weakly labelled, in each process."""
     learning_rate: float = 1e-3
     schedule: Schedule = "step"
+    optimizer: Optimizer = "adam"
     contact_weight: float = 1
     """Of a pixel with pressure, where an empty one has 1."""
+    peak_weight: float = 0
+    height_weight: float = 0
     label_weight: float = 0.01
     domain_weight: float = 0.001
     augmentation: Augmentation = field(default_factory=Augmentation)
@@ -35,6 +39,9 @@ class Recipe:
         warmed = min(0.05 + progress / _WARM_UP_SHARE, 1)
         return self.learning_rate * warmed * (1 + math.cos(math.pi * progress)) / 2
 
+
+PEAK_WEIGHT = 0.1
+"""For going on from weights that were trained with the peak loss."""
 
 PAPER = Recipe()
 FINE_TUNING = Recipe(steps=1000, learning_rate=1e-4)

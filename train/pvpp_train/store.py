@@ -17,15 +17,19 @@ from pvpp_train.examples import Example
 
 Ids = NDArray[np.int64]
 
+STORE_SUFFIX = ".db"
+SIMULATED = "simulated scene "
+"""How the name of a part starts, if the simulator drew its crops directly."""
+
 _PATIENCE_SECONDS = 3600  # Another run that shares the file may be storing a long recording.
 _APPLICATION_ID = int.from_bytes(b"pvpp", "big")
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS parts (key TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS examples (
     id INTEGER PRIMARY KEY, part TEXT, mapped INTEGER, pressed INTEGER,
     label BLOB, bins BLOB, odds BLOB, jpeg BLOB
 );
+CREATE TABLE IF NOT EXISTS geometry (id INTEGER PRIMARY KEY, fingertips BLOB, heights BLOB);
 CREATE INDEX IF NOT EXISTS by_part ON examples (part, mapped, pressed);
 """
 
@@ -41,9 +45,19 @@ class Store:
         with self._open() as database:
             if database.execute("SELECT 1 FROM parts WHERE key = ?", (part,)).fetchone():
                 return
-            rows = ((part, *_encode(example)) for example in make())
-            database.executemany("INSERT INTO examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
+            for example in make():
+                row = database.execute(
+                    "INSERT INTO examples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                    (part, *_encode(example)),
+                )
+                if example.fingertips is not None:
+                    known = row.lastrowid, example.fingertips.tobytes(), _to_png(example.heights)
+                    database.execute("INSERT INTO geometry VALUES (?, ?, ?)", known)
             database.execute("INSERT INTO parts VALUES (?)", (part,))
+
+    def parts(self) -> list[str]:
+        with self._open() as database:
+            return [key for (key,) in database.execute("SELECT key FROM parts ORDER BY rowid")]
 
     def ids(self, parts: Iterable[str], *, mapped: bool = False, pressed: bool = False) -> Ids:
         """List the examples of `parts`, or only those with a map, or with pressure in it."""
@@ -57,7 +71,10 @@ class Store:
             return np.fromiter((row[0] for row in rows), np.int64)
 
     def read(self, ids: Sequence[int] | Ids) -> list[Example]:
-        query = "SELECT label, bins, odds, jpeg FROM examples WHERE id = ?"
+        query = (
+            "SELECT label, bins, odds, jpeg, fingertips, heights "
+            "FROM examples LEFT JOIN geometry USING (id) WHERE id = ?"
+        )
         with self._open() as database:
             return [_decode(*database.execute(query, (int(i),)).fetchone()) for i in ids]
 
@@ -67,9 +84,10 @@ class Store:
             database = sqlite3.connect(self.path, timeout=_PATIENCE_SECONDS)
             with closing(database), database:
                 if database.execute("PRAGMA page_count").fetchone() == (0,):
-                    database.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+                    database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                 if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
                     raise sqlite3.DatabaseError("it is another program's database")
+                database.executescript(_SCHEMA)
                 yield database
         except sqlite3.Error as error:
             remedy = " Make room, and run it again." if "full" in str(error) else ""
@@ -83,17 +101,34 @@ def _encode(example: Example) -> tuple[bool, bool, bytes, bytes | None, bytes | 
         (bins is not None and bool(bins.any()))
         or (odds is not None and bool(odds.argmax(2).any())),
         example.label.astype(np.float32).tobytes(),
-        None if bins is None else cv2.imencode(".png", bins)[1].tobytes(),
+        _to_png(bins),
         None if odds is None else odds.tobytes(),
         simplejpeg.encode_jpeg(np.ascontiguousarray(example.pixels), 95, colorsubsampling="444"),
     )
 
 
-def _decode(label: bytes, bins: bytes | None, odds: bytes | None, jpeg: bytes) -> Example:
+def _decode(
+    label: bytes,
+    bins: bytes | None,
+    odds: bytes | None,
+    jpeg: bytes,
+    fingertips: bytes | None,
+    heights: bytes | None,
+) -> Example:
     side = LOGITS_SIZE
     return Example(
         pixels=simplejpeg.decode_jpeg(jpeg),
         label=np.frombuffer(label, np.float32),
-        bins=np.asarray(cv2.imdecode(np.frombuffer(bins, np.uint8), 0)) if bins else None,
+        bins=_from_png(bins),
         odds=np.frombuffer(odds, np.float16).reshape(side, side, -1) if odds else None,
+        fingertips=np.frombuffer(fingertips, np.float32).reshape(-1, 2) if fingertips else None,
+        heights=_from_png(heights),
     )
+
+
+def _to_png(classes: NDArray[np.uint8] | None) -> bytes | None:
+    return None if classes is None else cv2.imencode(".png", classes)[1].tobytes()
+
+
+def _from_png(png: bytes | None) -> NDArray[np.uint8] | None:
+    return np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), 0)) if png else None

@@ -18,6 +18,7 @@ from pvpp_train.batches import Batch, Batches, Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
 from pvpp_train.losses import Objective
+from pvpp_train.muon import MuonWithAdam
 from pvpp_train.progress import Row, RunFolder
 from pvpp_train.recipe import Recipe
 
@@ -58,10 +59,18 @@ class Trainer:
         self._batches = Batches(pools, recipe.augmentation, recipe.batch, network.input_size, seed)
         adversarial = recipe.domain_weight > 0 and len(pools.weak) > 0
         self._objective = Objective(
-            network, adversarial=adversarial, contact_weight=recipe.contact_weight
+            network,
+            adversarial=adversarial,
+            contact_weight=recipe.contact_weight,
+            peaks=recipe.peak_weight > 0,
+            heights=recipe.height_weight > 0,
         )
         self._objective.to(worker.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._optimizer = torch.optim.Adam(self._objective.parameters(), fused=True)
+        self._optimizer: Any = (
+            MuonWithAdam(self._objective)
+            if recipe.optimizer == "muon"
+            else torch.optim.Adam(self._objective.parameters(), fused=True)
+        )
         self._scaler = torch.GradScaler(worker.device.type, enabled=worker.precision == torch.half)
         self._parts: dict[str, Any] = {
             "objective": self._objective,
@@ -109,10 +118,18 @@ class Trainer:
             group["lr"] = recipe.rate_at(progress)
         with self._worker.autocast():
             losses = model(Batch(*(part.to(self._worker.device) for part in batch)), progress)
-        weights = {"pressure": 1, "label": recipe.label_weight, "domain": recipe.domain_weight}
+        weights = {
+            "pressure": 1,
+            "peak": recipe.peak_weight,
+            "height": recipe.height_weight,
+            "label": recipe.label_weight,
+            "domain": recipe.domain_weight,
+        }
         total: Any = sum(weights[name] * loss for name, loss in losses.items())
-        self._optimizer.zero_grad()
+        self._objective.zero_grad()
         self._scaler.scale(total).backward()
+        if isinstance(self._optimizer, MuonWithAdam):
+            self._optimizer.take_gradients()
         self._scaler.step(self._optimizer)
         self._scaler.update()
         self._done += 1

@@ -11,7 +11,7 @@ from pvpp import Box
 from pvpp.paper import CROP_SIZE
 from pvpp_bench.data import actions
 from pvpp_bench.data.actions import Label
-from pvpp_bench.data.files import TRUTH_NAME, DatasetError, Matrix, TrueHand
+from pvpp_bench.data.files import TRUTH_NAME, DatasetError, Matrix, TrueHand, TrueTouch
 from pvpp_bench.data.recording import Recording
 from pvpp_runtime.parts.skeleton import palm_size
 from pvpp_runtime.pipeline import crop_stream
@@ -61,7 +61,7 @@ def labeller(recording: Recording, every: int = 1) -> Callable[[CroppedFrame], l
         if not (known and pose and pose.homography):
             return []
         cells = recording.pressure_kpa(number)
-        maps = {crop: _onto_crop(cells, pose.homography, crop.box) for crop in known}
+        maps = {crop: onto_crop(cells, pose.homography, crop.box) for crop in known}
         return [LabelledCrop(crop, _as_sensed(known[crop], kpa), kpa) for crop, kpa in maps.items()]
 
     return label_frame
@@ -82,18 +82,21 @@ def _as_sensed(label: Label, kpa: NDArray[np.float32]) -> Label:
 
 
 def _true_label(crop: HandCrop, hands: Sequence[TrueHand]) -> Label | None:
-    if not (hand := true_hand(crop.hand.landmarks, hands)):
-        return None
-    force_n = sum(touch.force_n for touch in hand.touches)
+    hand = true_hand(crop.hand.landmarks, hands)
+    return label_of_touches(hand.touches) if hand else None
+
+
+def label_of_touches(touches: Sequence[TrueTouch]) -> Label:
+    force_n = sum(touch.force_n for touch in touches)
     high = force_n**2 > actions.LOW_FORCE_N * actions.HIGH_FORCE_N
-    return actions.label([touch.finger for touch in hand.touches], high)
+    return actions.label([touch.finger for touch in touches], high)
 
 
 def _area(crop: HandCrop) -> int:
     return crop.box.width * crop.box.height
 
 
-def _onto_crop(cells: NDArray[np.float32], homography: Matrix, box: Box) -> NDArray[np.float32]:
+def onto_crop(cells: NDArray[np.float32], homography: Matrix, box: Box) -> NDArray[np.float32]:
     scale = CROP_SIZE / np.array([box.width, box.height])
     frame_to_crop = np.diag([*scale, 1])
     frame_to_crop[:2, 2] = (0.5 - np.array(box[:2])) * scale - 0.5

@@ -70,6 +70,7 @@ def load_checkpoint(path: Path, name: str | None = None) -> Checkpoint:
         simulated=simulated,
         teacher=teacher_weights,
         parts=_parts(path, metadata),
+        contact_from_map=metadata.get("contact") == "map",
     )
     return Checkpoint(network, weights, teacher)
 
@@ -80,6 +81,7 @@ def save_checkpoint(
     *,
     simulated: bool,
     teacher: Checkpoint | None = None,
+    contact_from_map: bool = False,
     half: bool = False,
 ) -> None:
     """Write safetensors, whole or not at all. A student takes its `teacher` along."""
@@ -90,6 +92,8 @@ def save_checkpoint(
     metadata = {"encoder": network.encoder_name} | (
         {"trained_on": "simulation"} if simulated else {}
     )
+    if contact_from_map or (teacher and teacher.weights.contact_from_map):
+        metadata["contact"] = "map"
     if teacher:
         tensors |= teacher.network.state_dict(prefix=_TEACHER)
         metadata |= {

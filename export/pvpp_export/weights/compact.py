@@ -36,7 +36,7 @@ class CompactNetwork(Network):
         super().__init__(COMPACT, encoder, _Decoder(channels), head, channels[-1], force_label)
 
     def encode(self, normalized: Tensor) -> list[Tensor]:
-        shrinking = normalized.shape[-1] // self.input_size
+        shrinking = max(normalized.shape[-1] // self.input_size, 1)
         return super().encode(functional.avg_pool2d(normalized, shrinking))
 
 

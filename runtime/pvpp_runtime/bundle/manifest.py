@@ -103,6 +103,8 @@ class Weights(_Record):
     """What they were distilled from."""
     parts: tuple[Part, ...] = TIPS
     """Those of a hand whose contact they were trained to see."""
+    contact_from_map: bool = False
+    """Whether a finger's contact probability is read from the map, and not from the label head."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

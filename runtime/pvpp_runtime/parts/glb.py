@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import struct
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -37,17 +38,20 @@ class SkinnedMesh:
     """Each joint's own x, y and z, as columns."""
 
 
+def read_accessor(scene: dict[str, Any], binary: bytes, index: int) -> NDArray[Any]:
+    """Return one of a glTF file's tightly packed tables, with a row for each element."""
+    accessor = scene["accessors"][index]
+    view = scene["bufferViews"][accessor["bufferView"]]
+    part = binary[view["byteOffset"] :][: view["byteLength"]]
+    return np.frombuffer(part, _TYPES[accessor["componentType"]]).reshape(accessor["count"], -1)
+
+
 def read_hand() -> SkinnedMesh:
     data = Path(__file__).with_name("hand.glb").read_bytes()
     (length,) = struct.unpack_from("<I", data, 12)
     scene, binary = json.loads(data[20 : 20 + length]), data[28 + length :]
 
-    def table(index: int) -> NDArray[Any]:
-        accessor = scene["accessors"][index]
-        view = scene["bufferViews"][accessor["bufferView"]]
-        part = binary[view["byteOffset"] :][: view["byteLength"]]
-        return np.frombuffer(part, _TYPES[accessor["componentType"]]).reshape(accessor["count"], -1)
-
+    table = partial(read_accessor, scene, binary)
     primitive = scene["meshes"][0]["primitives"][0]
     columns = {name: table(index) for name, index in primitive["attributes"].items()}
     binds = np.linalg.inv(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from pvpp import Box
 from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.posing import rotation
@@ -33,6 +34,20 @@ class Camera:
         from_first_centre = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
         homography: Array = from_first_centre @ self.projection[:, [0, 1, 3]]
         return homography
+
+    def cropped(self, box: Box, side: int) -> "Camera":
+        """Return the camera that sees only `box`, stretched to `side` × `side` pixels."""
+        across, down = side / box.width, side / box.height
+        zoom = np.array([[across, 0, -across * box.x0], [0, down, -down * box.y0], [0, 0, 1]])
+        scale = min(across, down)
+        return replace(
+            self,
+            width=side,
+            height=side,
+            matrix=zoom @ self.matrix,
+            pixels_per_mm=scale * self.pixels_per_mm,
+            blur_pixels=scale * self.blur_pixels,
+        )
 
     def project(self, points: Array) -> Array:
         """Return x and y in pixels from the frame's corner, and depth in mm."""
@@ -68,15 +83,20 @@ def aimed_camera(
     return Camera(width, height, matrix, turn, target - distance_mm * forward, scale)
 
 
-def random_camera(size: tuple[int, int], target: Array, hands: int, rng: Generator) -> Camera:
-    """Most face the person, as the paper's does. Others look steeply down, from any side."""
+def random_camera(
+    size: tuple[int, int], target: Array, hands: int, rng: Generator, bearing_degrees: float = 0
+) -> Camera:
+    """Most face the person, as the paper's does. Others look steeply down, from any side.
+
+    With `bearing_degrees`, the first kind stand that far round the table.
+    """
     facing = rng.random() < 0.7
     aimed = aimed_camera(
         size,
         target,
         distance_mm=rng.uniform(600, 950),
         elevation_degrees=rng.uniform(38, 60) if facing else rng.uniform(60, 80),
-        bearing_degrees=rng.uniform(-50, 50) if facing else rng.uniform(-180, 180),
+        bearing_degrees=bearing_degrees + (50 if facing else 180) * rng.uniform(-1, 1),
         roll_degrees=rng.normal(0, 3),
         span_mm=rng.uniform(560, 760) + 130 * (hands - 1),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.random import Generator
 
 from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.camera import Camera
-from pvpp_train.simulator.mesh import hand_mesh
+from pvpp_train.simulator.posing import PosedHand
 
 GAMMA = 2.2
 
@@ -32,14 +33,21 @@ class Lighting:
     """The light from all around, as a very wide lamp overhead."""
     lamps: tuple[Lamp, ...]
 
+    @property
+    def on_surface(self) -> Array:
+        """The light on the surface, where no shadow falls."""
+        return sum((lamp.colour * lamp.direction[2] for lamp in self.lamps), self.sky.colour)
+
+
+def random_tint(spreads: tuple[float, float], rng: Generator) -> Array:
+    """Return a colour near white. `spreads` are towards warm or cool, and green or magenta."""
+    warmth, green = rng.normal(0, spreads)
+    return np.exp([warmth, green, -1.3 * warmth])
+
 
 def random_lighting(rng: Generator, *, studio: bool) -> Lighting:
     """A studio's light is white, soft and from above. Elsewhere it is tinted, and may be harsh."""
-
-    def tint() -> Array:
-        warmth, green = rng.normal(0, (0.02, 0.01) if studio else (0.13, 0.04))
-        return np.exp([warmth, green, -1.3 * warmth])
-
+    tint = partial(random_tint, (0.02, 0.01) if studio else (0.13, 0.04), rng)
     brightness = tint() * (rng.uniform(0.9, 1.1) if studio else rng.uniform(0.55, 1.2))
     shares = rng.dirichlet((7, 6, 2.5)[: rng.integers(2, 4)])
     lamps = []
@@ -52,7 +60,7 @@ def random_lighting(rng: Generator, *, studio: bool) -> Lighting:
     return Lighting(Lamp(np.array([0.0, 0, 1]), shares[0] * brightness, 0.65), tuple(lamps))
 
 
-def surface_light(lighting: Lighting, camera: Camera, hands: Sequence[Array]) -> Array:
+def surface_light(lighting: Lighting, camera: Camera, hands: Sequence[PosedHand]) -> Array:
     """Return the light on the surface at each pixel, in gamma-encoded RGB, under some hands."""
     lamps = (lighting.sky, *lighting.lamps)
     cell = max(_FINEST_MM * camera.pixels_per_mm, 2)
@@ -71,11 +79,12 @@ def surface_light(lighting: Lighting, camera: Camera, hands: Sequence[Array]) ->
 
 
 def _shadow(
-    lamp: Lamp, camera: Camera, hands: Sequence[Array], cell: float, shape: tuple[int, int]
+    lamp: Lamp, camera: Camera, hands: Sequence[PosedHand], cell: float, shape: tuple[int, int]
 ) -> Array:
     """Drop each lit face's area into a pyramid of grids: the farther it falls, the coarser."""
-    faces, drops = hand_mesh().faces.T, []
-    for vertices in hands:
+    drops = []
+    for hand in hands:
+        vertices, faces = hand.vertices, hand.mesh.faces.T
         fall = vertices[:, 2:].clip(min=0) / np.float32(lamp.direction[2])
         landed = camera.project(vertices - fall * lamp.direction.astype(np.float32))
         landed[:, 2:] = fall

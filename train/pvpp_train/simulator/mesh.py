@@ -1,5 +1,6 @@
 """The hand as it is drawn: smoothed, with a forearm, and with each vertex placed on its finger."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -26,13 +27,22 @@ class HandMesh(SkinnedMesh):
     """Vertices × faces: sums what the faces around each vertex have."""
     smoothing: Any
     """Vertices × vertices: averages over neighbours."""
+    textures: tuple[Array, ...]
+    """For each skin that came with the mesh, each vertex's colour over the median colour."""
 
 
 @cache
 def hand_mesh() -> HandMesh:
-    mesh = _with_forearm(_subdivided(read_hand()))
+    """Return the built-in hand."""
+    return finished_mesh(_subdivided(read_hand()))
+
+
+def finished_mesh(hand: SkinnedMesh, colours: Sequence[Array] = ()) -> HandMesh:
+    """`colours` are those of `hand`'s vertices, in linear RGB, for each skin that it has."""
+    mesh = _with_forearm(hand)
+    arm = (0, len(mesh.vertices) - len(hand.vertices)), (0, 0)
     count, faces = len(mesh.vertices), mesh.faces
-    corners = _counting(faces.ravel(), np.arange(faces.size) // 3).astype(np.float32)
+    corners = counting(faces.ravel(), np.arange(faces.size) // 3).astype(np.float32)
     finger = mesh.weights[:, CHAINS].sum(axis=2).argmax(axis=1)
     last_bone = CHAINS[finger, 2]
     on_tip = np.einsum("vi,vij->vj", mesh.vertices - mesh.joints[last_bone], mesh.axes[last_bone])
@@ -51,6 +61,7 @@ def hand_mesh() -> HandMesh:
         normals=vertex_normals(mesh.vertices, faces, corners),
         corners=corners,
         smoothing=sparse.diags_array(1 / touching.sum(axis=1)) @ touching,
+        textures=tuple(np.pad(c / np.median(c, axis=0), arm, constant_values=1) for c in colours),
     )
 
 
@@ -65,7 +76,7 @@ def unit(vectors: Array) -> Array:
     return directions
 
 
-def _counting(rows: Indices, columns: Indices) -> Any:
+def counting(rows: Indices, columns: Indices) -> Any:
     return sparse.csr_array((np.ones(rows.size), (rows.ravel(), columns.ravel())))
 
 
@@ -75,9 +86,9 @@ def _subdivided(mesh: SkinnedMesh) -> SkinnedMesh:
     sides = np.sort(np.stack([faces, np.roll(faces, -1, axis=1)], axis=2), axis=2)
     edges, edge_of = np.unique(sides.reshape(-1, 2), axis=0, return_inverse=True)
     edge_of = edge_of.reshape(faces.shape)
-    ends = _counting(np.arange(edges.size) // 2, edges)
-    across = _counting(edge_of, np.roll(faces, -2, axis=1))
-    neighbours = _counting(edges, edges[:, ::-1])
+    ends = counting(np.arange(edges.size) // 2, edges)
+    across = counting(edge_of, np.roll(faces, -2, axis=1))
+    neighbours = counting(edges, edges[:, ::-1])
     mean_neighbour = sparse.diags_array(1 / neighbours.sum(axis=1)) @ neighbours
     mixing = sparse.vstack(
         [5 / 8 * sparse.eye_array(count) + 3 / 8 * mean_neighbour, 3 / 8 * ends + across / 8]

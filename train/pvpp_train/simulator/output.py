@@ -1,9 +1,9 @@
-"""Writes scenes as labelled recordings, or as a video."""
+"""Writes scenes as labelled recordings, as training crops, or as a video."""
 
 import json
 import shutil
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,13 @@ from pvpp_runtime.commands.writers import open_writer
 from pvpp_runtime.storage.files import PARTIAL, names_in, write_whole
 from pvpp_runtime.storage.json_files import JsonFormat
 from pvpp_train.cores import on_every_core
+from pvpp_train.examples import Example
 from pvpp_train.simulator import truth
 from pvpp_train.simulator.contact import sensor_kpa
+from pvpp_train.simulator.crops import draw_crops
 from pvpp_train.simulator.render import film
 from pvpp_train.simulator.scene import Plan, Scene, make_scene
+from pvpp_train.store import SIMULATED, Store
 from pvpp_train.writer import RecordingWriter
 
 _SETTINGS_NAME = "simulation.json"
@@ -31,11 +34,14 @@ _SETTINGS = JsonFormat(
 
 def write_scenes(folder: Path, plan: Plan, count: int, fps: float) -> None:
     """Write the first `count` scenes of `plan`, on every core, but for those already there."""
-    settings, record = json.dumps({**asdict(plan), "fps": fps}).encode(), folder / _SETTINGS_NAME
+    settings, record = (
+        json.dumps({**asdict(_portable(plan)), "fps": fps}).encode(),
+        folder / _SETTINGS_NAME,
+    )
     names = names_in(folder)
     if all(name.startswith(".") for name in names):
         write_whole(record, settings)
-    elif _SETTINGS_NAME not in names or _SETTINGS.read(record).root != json.loads(settings):
+    elif _SETTINGS_NAME not in names or _read_settings(record) != json.loads(settings):
         raise DatasetError(
             f"{folder} holds other files, or scenes with other settings. Name a new folder."
         )
@@ -43,6 +49,22 @@ def write_scenes(folder: Path, plan: Plan, count: int, fps: float) -> None:
     written = on_every_core(_write_numbered, [(folder, plan, fps, number) for number in missing])
     for _ in track(written, "Drawing scenes", len(missing)):
         pass
+
+
+def write_crops(path: Path, plan: Plan, count: int) -> None:
+    """Add crops of the first `count` scenes of `plan` to a store, but for those already there."""
+    store, settings = Store(path), _portable(plan)
+    stored = set(store.parts())
+    missing = {
+        number: part
+        for number in range(count)
+        if (part := f"{SIMULATED}{number} of {settings}") not in stored
+    }
+    drawn = on_every_core(_crops_of_numbered, [(plan, number) for number in missing])
+    for part, crops in zip(
+        missing.values(), track(drawn, "Drawing scenes", len(missing)), strict=True
+    ):
+        store.ensure(part, crops.copy)
 
 
 def write_scene(folder: Path, scene: Scene, fps: float) -> None:
@@ -63,6 +85,20 @@ def write_video(path: Path, scenes: Iterable[Scene], fps: float, total: int) -> 
     with open_writer(path, one_frame=False) as write:
         for number, shot in enumerate(track(shots, "Drawing frames", total)):
             write(np.ascontiguousarray(shot.pixels[..., ::-1]), round(number / fps * 1e9))
+
+
+def _portable(plan: Plan) -> Plan:
+    """Return `plan` as it is stored: with no path, so that the folders can move."""
+    return replace(plan, assets=tuple(Path(folder).name for folder in plan.assets))
+
+
+def _read_settings(path: Path) -> Any:
+    """A setting that the file doesn't name has its default."""
+    return json.loads(json.dumps(asdict(Plan()))) | _SETTINGS.read(path).root
+
+
+def _crops_of_numbered(plan: Plan, number: int) -> list[Example]:
+    return list(draw_crops(make_scene(plan, number)))
 
 
 def _scene_folder(folder: Path, number: int) -> Path:

@@ -5,7 +5,8 @@ Space is in mm, with z up from the surface. All hands are posed as right ones, a
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import sparse
 
 from pvpp import Side
 from pvpp_runtime.parts.glb import CHAINS, LANDMARK_JOINTS, Array, Indices
-from pvpp_train.simulator.mesh import FOREARM, hand_mesh, unit
+from pvpp_train.simulator.mesh import FOREARM, HandMesh, hand_mesh, unit, vertex_normals
 
 _UP = np.array([0.0, 0, 1])
 _READY_HEIGHT_MM = 7
@@ -39,6 +40,7 @@ class Pose:
 
 @dataclass(frozen=True, eq=False)
 class PosedHand:
+    mesh: HandMesh
     side: Side
     vertices: Array
     landmarks: Array
@@ -48,11 +50,20 @@ class PosedHand:
     """Each last bone's direction."""
     forces_n: Array
 
+    @property
+    def faces(self) -> Indices:
+        """Anticlockwise from outside, for a mirrored hand too."""
+        return self.mesh.faces if self.side == "right" else self.mesh.faces[:, ::-1]
+
+    @cached_property
+    def normals(self) -> Array:
+        return vertex_normals(self.vertices, self.faces, self.mesh.corners)
+
     def moved(self, x_mm: float, y_mm: float) -> PosedHand:
         shift = np.array([x_mm, y_mm, 0], np.float32)
         places = (points + shift for points in (self.vertices, self.landmarks, self.pads))
         vertices, landmarks, pads = places
-        return PosedHand(self.side, vertices, landmarks, pads, self.headings, self.forces_n)
+        return replace(self, vertices=vertices, landmarks=landmarks, pads=pads)
 
 
 def rotation(axis: Array | tuple[float, float, float], angle: float) -> Array:
@@ -67,16 +78,18 @@ def squeeze(forces_n: Array) -> Array:
 class Rig:
     """One person's hand. `size` is relative to the mesh, and `girth_mm` fattens it."""
 
-    def __init__(self, side: Side, size: float, girth_mm: float) -> None:
-        mesh = self._mesh = hand_mesh()
+    def __init__(
+        self, side: Side, size: float, girth_mm: float, mesh: HandMesh | None = None
+    ) -> None:
+        mesh = self._mesh = mesh or hand_mesh()
         self.side = side
         rest = size * mesh.vertices + girth_mm * mesh.normals
         self._joints = size * mesh.joints
         # Skinning is linear in the joints' transforms, so it is one sparse product.
-        terms = (
-            mesh.weights[:, :, None] * np.pad(rest, ((0, 0), (0, 1)), constant_values=1)[:, None]
-        )
-        self._skin = sparse.csr_array(terms.reshape(len(rest), -1).astype(np.float32))
+        vertex, joint = np.nonzero(mesh.weights)
+        terms = mesh.weights[vertex, joint, None] * np.insert(rest[vertex], 3, 1, axis=1)
+        places = vertex.repeat(4), (4 * joint[:, None] + np.arange(4)).ravel()
+        self._skin = sparse.csr_array((terms.astype(np.float32).ravel(), places))
         outer = mesh.weights[:, CHAINS[:, 1:]].sum(axis=2) > 0.9
         outer[:, 0] &= mesh.on_tip[:, 1] < 35
         self._outer = [np.flatnonzero(column) for column in outer.T]
@@ -112,7 +125,7 @@ class Rig:
         vertices, landmarks, pads, headings = (
             points * mirror for points in (vertices, landmarks, pads, headings)
         )
-        return PosedHand(self.side, vertices, landmarks, pads, headings, pose.forces_n)
+        return PosedHand(self._mesh, self.side, vertices, landmarks, pads, headings, pose.forces_n)
 
     def _reaches(self) -> list[Array]:
         """How much each outer vertex follows its fingertip."""

@@ -1,24 +1,22 @@
-"""Draws a scene's frames: the surface, the shadows, the hands, and then the camera's flaws."""
+"""Photographs a scene: either renderer's picture, the projector, and then the camera's flaws."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pvpp_runtime.parts.glb import Array
-from pvpp_train.simulator import skin
-from pvpp_train.simulator.lighting import GAMMA, surface_light
-from pvpp_train.simulator.mesh import hand_mesh
+from pvpp_train.simulator.desk import backdrop, seen_on_surface
+from pvpp_train.simulator.fast import draw_fast
+from pvpp_train.simulator.lighting import GAMMA, Lamp, Lighting
+from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.posing import PosedHand
-from pvpp_train.simulator.raster import rasterize
-from pvpp_train.simulator.scene import Scene
-from pvpp_train.simulator.surfaces import SIDE_MM
+from pvpp_train.simulator.scene import CENTRE, Moment, Projector, Scene
 
 _NOISE_MARGIN = 64
-_MAX_SMEAR_PIXELS = 20
+_LINEAR = (np.arange(256, dtype=np.float32) / 255) ** np.float32(GAMMA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,54 +28,50 @@ class Shot:
 
 
 def film(scene: Scene, fps: float) -> Iterator[Shot]:
-    camera, rng = scene.camera, np.random.default_rng([scene.plan.seed, scene.number, 1])
-    width, height = camera.width, camera.height
-    # The painting's middle lies under the hands, and its rows run towards the person.
-    from_painting = np.array([[1, 0, -SIDE_MM / 8], [0, -1, SIDE_MM / 4], [0, 0, 1]])
-    to_pixels = camera.surface_to_pixels @ from_painting
-    surface = cv2.warpPerspective(
-        scene.painting, to_pixels, (width, height), borderMode=cv2.BORDER_REFLECT
-    )
-    bounce = (np.array(cv2.mean(surface)[:3]) / 255) ** GAMMA
-    grain = rng.standard_normal((height + _NOISE_MARGIN, width + _NOISE_MARGIN, 3), np.float32)
-    noise = np.rint(camera.noise_levels * grain).astype(np.int8)
+    photographer = Photographer(scene, np.random.default_rng([scene.plan.seed, scene.number, 1]))
     for seconds in (np.arange(max(round(scene.plan.seconds * fps), 1)) / fps).tolist():
-        hands = {motion: motion.at(seconds) for motion in scene.motions}
-        light = surface_light(scene.lighting, camera, [hand.vertices for hand in hands.values()])
-        picture = cv2.multiply(surface, light, dtype=cv2.CV_8U)
-        for motion in sorted(hands, key=lambda m: -camera.project(hands[m].landmarks)[9, 2]):
-            hand = hands[motion]
-            travel = np.outer((0, camera.exposure_seconds), motion.velocity(seconds))
-            start, end = camera.project(hand.landmarks[9] + travel)[:, :2]
-            _draw_hand(picture, scene, hand, bounce, end - start)
-        x, y = rng.integers(_NOISE_MARGIN, size=2)
+        moment = scene.at(seconds)
+        yield Shot(seconds, photographer.take(moment), moment.hands)
+
+
+class Photographer:
+    """Holds what stays the same between a scene's frames."""
+
+    def __init__(self, scene: Scene, rng: Generator) -> None:
+        camera = scene.camera
+        self._scene, self._rng, self._backdrop = scene, rng, backdrop(scene.desk, camera)
+        self._draw = draw_fast
+        if scene.plan.renderer == "path":
+            from pvpp_train.simulator.tracer import path_trace
+
+            self._draw = path_trace
+        shape = camera.height + _NOISE_MARGIN, camera.width + _NOISE_MARGIN, 3
+        grain = rng.standard_normal(shape, np.float32)
+        self._noise = np.rint(camera.noise_levels * grain).astype(np.int8)
+
+    def take(self, moment: Moment) -> NDArray[np.uint8]:
+        scene, camera = self._scene, self._scene.camera
+        picture = self._draw(scene, self._backdrop, moment)
+        if scene.projector:
+            picture = self._under_projector(picture, scene.projector, moment)
+        x, y = self._rng.integers(_NOISE_MARGIN, size=2)
+        noise = self._noise[y : y + camera.height, x : x + camera.width]
         blurred = cv2.GaussianBlur(picture, (0, 0), camera.blur_pixels)
-        noisy = cv2.add(blurred, noise[y : y + height, x : x + width], dtype=cv2.CV_8U)
-        yield Shot(seconds, np.asarray(noisy), list(hands.values()))
+        return np.asarray(cv2.add(blurred, noise, dtype=cv2.CV_8U))
 
-
-def _draw_hand(
-    picture: NDArray[Any], scene: Scene, hand: PosedHand, bounce: Array, smear: Array
-) -> None:
-    camera, faces = scene.camera, hand_mesh().faces
-    faces = faces if hand.side == "right" else faces[:, ::-1]
-    covered = rasterize(camera.project(hand.vertices), faces, camera.width, camera.height)
-    if not len(covered.rows):
-        return
-    shaded = skin.shade(scene.skin, hand, scene.lighting, camera.position, bounce)
-    colours = skin.colour(covered.blend @ shaded).clip(0, 255).astype(np.uint8)
-    length = min(float(np.hypot(*smear)), _MAX_SMEAR_PIXELS)
-    if length < 1:
-        picture[covered.rows, covered.columns] = colours
-        return
-    reach = int(length / 2) + 1
-    top, left = (max(int(v.min()) - reach, 0) for v in (covered.rows, covered.columns))
-    window = picture[top : covered.rows.max() + reach, left : covered.columns.max() + reach]
-    layer = np.zeros((*window.shape[:2], 4), np.uint8)
-    layer[covered.rows - top, covered.columns - left] = np.insert(colours, 3, 255, axis=1)
-    streak = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
-    stops = reach + np.outer(np.linspace(-0.5, 0.5, 32), smear * length / np.hypot(*smear))
-    np.add.at(streak, tuple(stops.round().astype(int).T[::-1]), 1 / len(stops))
-    *planes, cover = cv2.split(cv2.filter2D(layer, -1, streak))
-    behind = cv2.multiply(window, cv2.merge([cv2.bitwise_not(cover)] * 3), scale=1 / 255)
-    window[:] = cv2.add(behind, cv2.merge(planes))
+    def _under_projector(
+        self, picture: NDArray[np.uint8], projector: Projector, moment: Moment
+    ) -> NDArray[np.uint8]:
+        """Light adds up, so draw the moment again in the beam alone, and mix the two."""
+        scene, sky = self._scene, self._scene.lighting.sky
+        towards = unit(scene.camera.position - (*CENTRE, 0) + (60, 0, 60))
+        beam = Lamp(towards, np.full(3, scene.lighting.on_surface.mean() / towards[2]), 0.01)
+        alone = Lighting(replace(sky, colour=1e-4 * sky.colour), (beam,))
+        in_beam = self._draw(replace(scene, lighting=alone), self._backdrop, moment)
+        pattern = cv2.LUT(seen_on_surface(projector.picture, scene.camera), _LINEAR)
+        strength = projector.share / _LINEAR[projector.picture[::8, ::8]].mean()
+        projected = cv2.multiply(cv2.LUT(in_beam, _LINEAR), pattern)
+        mixed = cv2.addWeighted(
+            cv2.LUT(picture, _LINEAR), 1 - projector.share, projected, strength, 1e-6
+        )
+        return np.asarray(cv2.convertScaleAbs(cv2.pow(mixed, 1 / GAMMA), alpha=255))

@@ -13,23 +13,27 @@ from pvpp.results import FINGERS
 from pvpp_bench.data.actions import PRESSING
 from pvpp_runtime.parts.glb import Array
 from pvpp_runtime.parts.skeleton import FINGERTIPS
-from pvpp_train.simulator import activities
+from pvpp_train.simulator import activities, wide
 from pvpp_train.simulator.activities import Activity
+from pvpp_train.simulator.assets import load_assets
 from pvpp_train.simulator.camera import Camera, random_camera
 from pvpp_train.simulator.contact import SURFACE_MM
+from pvpp_train.simulator.desk import Desk, wide_desk
 from pvpp_train.simulator.lighting import Lighting, random_lighting
-from pvpp_train.simulator.mesh import unit
+from pvpp_train.simulator.mesh import hand_mesh, unit
 from pvpp_train.simulator.motion import Motion, Stroke
 from pvpp_train.simulator.posing import PosedHand, Rig, random_build
-from pvpp_train.simulator.skin import SKIN_TONES, Skin, random_skin
-from pvpp_train.simulator.surfaces import PAINTERS, Painting
+from pvpp_train.simulator.skin import SKIN_TONES, Skin, random_skin, varied_skin
+from pvpp_train.simulator.surfaces import PAINTERS, Painting, paint_interface
 
-Setting = Literal["any", "studio", "wild"]
+Setting = Literal["any", "studio", "wild", "wide"]
+Renderer = Literal["fast", "path"]
 
 # Seven, so that each meets all six skin tones in turn.
 _ROUND: tuple[Activity, ...] = ("press", "tap", "drag", "hover", "type", "press", "air")
 _PROMPTED = ("index", "thumb", "middle", "ring", "pinky", "index-and-thumb", "fingers")
 _CAMERAS_TRIED = 3
+_PROJECTOR_CHANCE = 0.1
 CENTRE = np.array([SURFACE_MM[0] / 2, -SURFACE_MM[1] / 2])
 
 
@@ -43,9 +47,32 @@ class Plan:
     activity: Activity | None = None
     hands: int | None = None
     setting: Setting = "any"
-    """A studio has plain surfaces under white light, and the wild has everything else."""
+    """A studio has plain surfaces under white light, and the wild has patterned ones under tinted
+    light. Any is either. The wide world adds all that wide.py and desk.py do."""
     weak: bool = False
     """Whether one hand follows a prompt throughout, as in a recording."""
+    bearing_degrees: float | None = 0
+    """How far round the table the camera stands, from facing the person."""
+    projected: float | None = None
+    """A projected interface's share of the light. It varies only in the wide world."""
+    assets: tuple[str, ...] = ()
+    """Folders with more hands and pictures, for the wide world."""
+    renderer: Renderer = "fast"
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    seconds: float
+    hands: list[PosedHand]
+    velocities: list[Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Projector:
+    """It stands beside the camera, and gives `share` of the light."""
+
+    picture: Painting
+    share: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +82,16 @@ class Scene:
     action: str
     skin_tone: int
     surface: str
-    painting: Painting
+    desk: Desk
     camera: Camera
     lighting: Lighting
     skin: Skin
     motions: tuple[Motion, ...]
+    projector: Projector | None = None
+
+    def at(self, seconds: float) -> Moment:
+        hands = [motion.at(seconds) for motion in self.motions]
+        return Moment(seconds, hands, [motion.velocity(seconds) for motion in self.motions])
 
 
 def make_scene(plan: Plan, number: int) -> Scene:
@@ -73,11 +105,11 @@ def make_scene(plan: Plan, number: int) -> Scene:
     studio = plan.setting == "studio"
     kinds = ["plain"] if studio else list(PAINTERS)[plan.setting == "wild" :]
     surface = kinds[rng.integers(len(kinds))]
-    target = np.array(
-        [*CENTRE - (0, 0 if activity == "air" else 50), 130 if activity == "air" else 20]
-    )
-    camera = random_camera(plan.size, target, count, rng)
+    is_wide, assets = plan.setting == "wide", load_assets(plan.assets)
+    mesh = assets.hands[rng.integers(len(assets.hands))] if is_wide else hand_mesh()
+    camera = _camera(plan, activity, count, rng)
     size, girth_mm = random_build(rng)
+    girth_mm += rng.uniform(0, 0.9) if is_wide else 0
     action, motions = str(activity), []
     for side in sides:
         outward = 1 if side == "right" else -1
@@ -86,19 +118,56 @@ def make_scene(plan: Plan, number: int) -> Scene:
         strokes = activities.make_strokes(activity, plan.seconds, home, reach, rng)
         if plan.weak:
             action, strokes = _prompted(plan.seconds, home, reach, rng)
+        elif is_wide:
+            strokes = wide.lighter_strokes(strokes, rng)
         if activity == "air" and not plan.weak:
-            posture = activities.raised_posture(
-                unit(camera.position - target) * (outward, 1, 1), rng
-            )
+            towards_camera = unit(camera.position - _target(activity)) * (outward, 1, 1)
+            posture = activities.raised_posture(towards_camera, rng)
         else:
-            posture = activities.working_posture(strokes, rng)
-        motions.append(Motion(Rig(side, size, girth_mm), posture, strokes, rng))
+            posture = (wide.wide_posture if is_wide else activities.working_posture)(strokes, rng)
+        motions.append(Motion(Rig(side, size, girth_mm, mesh), posture, strokes, rng))
     if activity != "air":
-        others = (random_camera(plan.size, target, count, rng) for _ in range(_CAMERAS_TRIED))
+        others = (_camera(plan, activity, count, rng) for _ in range(_CAMERAS_TRIED))
         camera = min([camera, *others], key=partial(_hidden_fingertips, _presses(motions)))
-    lighting, skin = random_lighting(rng, studio=studio), random_skin(tone, rng)
-    painting = PAINTERS[surface](rng)
-    return Scene(plan, number, action, tone, surface, painting, camera, lighting, skin, (*motions,))
+    lighting, skin = random_lighting(rng, studio=studio), random_skin(mesh, tone, rng)
+    desk = Desk(PAINTERS[surface](rng))
+    if is_wide:
+        desk, skin = wide_desk(desk.painting, assets, rng), varied_skin(skin, mesh, rng)
+        lighting = _lighting(plan, desk, skin, rng)
+    parts = desk, camera, lighting, skin, tuple(motions), _projector(plan, rng)
+    return Scene(plan, number, action, tone, surface, *parts)
+
+
+def another_view(scene: Scene, hand: PosedHand, rng: Generator) -> Scene:
+    """Return the same hands and desk in other light, for another camera that sees `hand` well."""
+    plan, tips = scene.plan, [(hand, finger) for finger in np.flatnonzero(hand.pads[:, 2] < 15)]
+    cameras = (_camera(plan, scene.action, len(scene.motions), rng) for _ in range(_CAMERAS_TRIED))
+    camera = min(cameras, key=partial(_hidden_fingertips, tips))
+    return replace(scene, camera=camera, lighting=_lighting(plan, scene.desk, scene.skin, rng))
+
+
+def _target(activity: str) -> Array:
+    return np.array([*CENTRE, 130] if activity == "air" else [*CENTRE - (0, 50), 20])
+
+
+def _camera(plan: Plan, activity: str, hands: int, rng: Generator) -> Camera:
+    if plan.setting == "wide":
+        return wide.wide_camera(plan.size, _target(activity), hands, rng)
+    bearing = rng.uniform(0, 360) if plan.bearing_degrees is None else plan.bearing_degrees
+    return random_camera(plan.size, _target(activity), hands, rng, bearing)
+
+
+def _lighting(plan: Plan, desk: Desk, skin: Skin, rng: Generator) -> Lighting:
+    if plan.setting != "wide":
+        return random_lighting(rng, studio=plan.setting == "studio")
+    return wide.wide_lighting(float(desk.reflectance.mean() + skin.colours[::50].mean()) / 2, rng)
+
+
+def _projector(plan: Plan, rng: Generator) -> Projector | None:
+    share = plan.projected
+    if share is None and plan.setting == "wide" and rng.random() < _PROJECTOR_CHANCE:
+        share = rng.uniform(0.15, 0.6)
+    return Projector(paint_interface(rng), share) if share else None
 
 
 def _presses(motions: Sequence[Motion]) -> list[tuple[PosedHand, int]]:

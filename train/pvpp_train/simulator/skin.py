@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from pvpp_runtime.parts.glb import CHAINS, Array
 from pvpp_train.simulator.lighting import GAMMA, Lighting
-from pvpp_train.simulator.mesh import HandMesh, hand_mesh, unit, vertex_normals
+from pvpp_train.simulator.mesh import HandMesh, unit
 from pvpp_train.simulator.posing import PosedHand, squeeze
 
 SKIN_TONES = 6
@@ -42,8 +43,7 @@ def _ramp(values: Array, start: float, end: float) -> Array:
     return ((values - start) / (end - start)).clip(0, 1)
 
 
-def random_skin(tone: int, rng: Generator) -> Skin:
-    mesh = hand_mesh()
+def random_skin(mesh: HandMesh, tone: int, rng: Generator) -> Skin:
     across, back, up = mesh.on_tip.T
     base = (_TONES[tone - 1] * rng.lognormal(0, 0.05) * rng.lognormal(0, 0.02, 3) / 255) ** GAMMA
     palm = 0.55 * base + 0.45 * np.array([0.62, 0.36, 0.29]) * (base[0] / 0.8) ** 0.3
@@ -76,6 +76,29 @@ def random_skin(tone: int, rng: Generator) -> Skin:
     return Skin(colours, nails, nail_edge, creases, drained, rng.uniform(0.02, 0.09))
 
 
+def varied_skin(skin: Skin, mesh: HandMesh, rng: Generator) -> Skin:
+    """Return `skin` with one of the mesh's textures, and perhaps nail varnish or a glove.
+
+    Many real fingertips hardly change their colour in a light touch, so half of these don't.
+    """
+    colours, nails, edge, creases = skin.colours, skin.nail_colours, skin.nail_edge, skin.creases
+    blanching, dress = max(rng.uniform(-1, 1), 0), rng.random()
+    if mesh.textures:
+        texture = mesh.textures[rng.integers(len(mesh.textures))].clip(0.2, 2.5)
+        colours = colours * texture ** rng.uniform(0.5, 1.1)
+        # The texture has nails and wrinkles of its own.
+        nails = colours + rng.uniform(0, 0.7) * (nails - colours)
+        edge, creases = 0.5 * edge, creases * (1, 0.3)
+    plain = np.broadcast_to(rng.uniform(0.1, 0.9, 3) ** GAMMA, colours.shape)
+    if dress < 0.04:
+        colours, edge, blanching = plain, np.full_like(edge, -5), 0
+    elif dress < 0.1:
+        nails = plain
+    parts = (part.astype(np.float32) for part in (colours, nails, edge, creases))
+    colours, nails, edge, creases = parts
+    return Skin(colours, nails, edge, creases, float(blanching) * skin.drained, skin.shine)
+
+
 def _creases(mesh: HandMesh, rng: Generator) -> Array:
     joints = CHAINS[:, :3].ravel()
     offsets = mesh.vertices[:, None] - mesh.joints[joints]
@@ -91,9 +114,7 @@ def _creases(mesh: HandMesh, rng: Generator) -> Array:
 
 def shade(skin: Skin, hand: PosedHand, lighting: Lighting, eye: Array, bounce: Array) -> Array:
     """Return what `colour` needs at each vertex. `bounce` is the surface's mean colour."""
-    mesh = hand_mesh()
-    normals = vertex_normals(hand.vertices, mesh.faces, mesh.corners)
-    normals *= 1 if hand.side == "right" else -1
+    normals = hand.normals
     view = unit(eye.astype(np.float32) - hand.vertices)
     facing = np.einsum("vi,vi->v", normals, view).clip(0, 1)
     skyward = (1 + normals[:, 2]) / 2
@@ -110,9 +131,18 @@ def shade(skin: Skin, hand: PosedHand, lighting: Lighting, eye: Array, bounce: A
         gloss[:, 0] += lamp.colour.mean() * np.exp(18 * (mirrored - 1))
     light = np.column_stack(amounts) @ np.array(colours, np.float32)
     light *= (open_air * (0.62 + 0.38 * facing))[:, None]
-    blood = skin.drained * squeeze(hand.forces_n).astype(np.float32)[mesh.finger, None]
-    flesh = skin.colours * np.exp(blood[:, :1] * _BLOOD) * light + skin.shine * gloss
-    nails = skin.nail_colours * np.exp(blood[:, 1:] * _BLOOD) * light + 3 * skin.shine * gloss**2
+    return reflectance(skin, hand, light, gloss)
+
+
+def reflectance(skin: Skin, hand: PosedHand, light: ArrayLike = 1, gloss: ArrayLike = 0) -> Array:
+    """Return what `colour` needs at each vertex. By default, that is in even white light."""
+    blood = skin.drained * squeeze(hand.forces_n).astype(np.float32)[hand.mesh.finger, None]
+    flesh = skin.colours * np.exp(blood[:, :1] * _BLOOD) * light + skin.shine * np.asarray(
+        gloss, np.float32
+    )
+    nails = skin.nail_colours * np.exp(blood[:, 1:] * _BLOOD) * light + 3 * skin.shine * np.square(
+        gloss
+    )
     encoded = 255 * np.hstack([flesh, nails]) ** np.float32(1 / GAMMA)
     return np.column_stack([encoded, skin.nail_edge, skin.creases])
 

@@ -79,6 +79,19 @@ def _printed(rng: Generator) -> Painting:
     return painting
 
 
+def paint_interface(rng: Generator) -> Painting:
+    """Return what a projector might show: bright panels and labels, on a dark or a light ground."""
+    painting = np.full((SIDE_MM, SIDE_MM, 3), _colour(rng, 0.6), np.uint8)
+    for _ in range(rng.integers(40, 160)):
+        corner, size = rng.integers(0, SIDE_MM, 2), rng.integers(15, 110, 2)
+        colour = (255 * rng.beta(0.6, 0.6, 3)).tolist()
+        cv2.rectangle(painting, corner.tolist(), (corner + size).tolist(), colour, cv2.FILLED)
+        label = "".join(rng.choice(list(string.ascii_letters), size[0] // 12))
+        origin, ink = np.add(corner, (3, size[1] // 2)).tolist(), [255 * (colour[1] < 128)] * 3
+        cv2.putText(painting, label, origin, cv2.FONT_HERSHEY_SIMPLEX, 0.5, ink, 1, cv2.LINE_AA)
+    return painting
+
+
 PAINTERS: dict[str, Callable[[Generator], Painting]] = {
     "plain": _plain,
     "wood": _wood,

@@ -49,7 +49,7 @@ def true_hands(scene: Scene, shot: Shot) -> list[TrueHand]:
     hands, strokes_before = [], 0
     for motion, hand in zip(scene.motions, shot.hands, strict=True):
         stroke = strokes_before + sum(stroke.start <= shot.seconds for stroke in motion.strokes) - 1
-        hands.append(_true_hand(hand, scene.camera, first_id=stroke * len(FINGERS)))
+        hands.append(true_hand(hand, scene.camera, first_id=stroke * len(FINGERS)))
         strokes_before += len(motion.strokes)
     return hands
 
@@ -71,7 +71,7 @@ def scene_truth(scene: Scene, frames: Sequence[list[TrueHand]]) -> Truth:
     )
 
 
-def _true_hand(hand: PosedHand, camera: Camera, first_id: int) -> TrueHand:
+def true_hand(hand: PosedHand, camera: Camera, first_id: int = 0) -> TrueHand:
     touches = []
     for patch in patches(hand):
         centre = np.array([*patch.centre, 0])
