@@ -1,30 +1,36 @@
 # Makes the demo weights and the sample clip, and scores the weights on scenes that they never saw.
-# It takes about an hour on two cores. If it is stopped, run it again to go on.
+# It takes about an hour and a half on two cores. If it is stopped, run it again to go on.
 #
 #   make -f recipes/demo.mk
 
 WORK ?= build/demo-recipe
+DATA ?= $(WORK)/data
 
-.PHONY: all scenes package forecaster score score-foresight
+# Each process has one core, and its own batch.
+FIT := OMP_NUM_THREADS=1 torchrun --standalone --nproc-per-node 2 -m pvpp_train fit \
+	$(WORK)/traced.db $(WORK)/fast.db --no-touch $(DATA)/air-train --crops $(WORK)/real.db \
+	--optimizer muon --schedule cosine --augmentation strong --contact-weight 2 --peak-weight 0.1
+
+.PHONY: all crops package forecaster score score-foresight
 
 all: package forecaster score score-foresight
 
-# The seeds keep the sets apart. The test sets play no part in training or in any choice.
-scenes:
-	pvpp-train simulate $(WORK)/test --seed 1000 --scenes 84 --seconds 3 --fps 10
-	pvpp-train simulate $(WORK)/validation --seed 2 --scenes 84 --seconds 3 --fps 3 --size 960x540
-	pvpp-train simulate $(WORK)/training --seed 1 --scenes 2520 --seconds 2.7 --fps 3 --size 960x540
+$(DATA):
+	bash recipes/fetch-demo-data.sh $@.partial
+	mv $@.partial $@
 
-$(WORK)/trained.safetensors: | scenes
-	pvpp-train fit $(WORK)/training --validate $(WORK)/validation --encoder compact \
-		--steps 14000 --batch 10 --learning-rate 0.0015 --schedule cosine --contact-weight 3 \
-		--warp-chance 1 --crops $(WORK)/crops.db -o $@
+# The seeds keep the sets apart. Those from 1000 up play no part in training or in any choice.
+crops: | $(DATA)
+	pvpp-train simulate $(WORK)/traced.db --seed 1 --scenes 2500 --seconds 2 --setting wide \
+		--renderer path --assets $(DATA)/assets --assets $(DATA)/air-train
+	pvpp-train simulate $(WORK)/fast.db --seed 4 --scenes 1100 --seconds 2 --size 960x540 --bearing any
+	pvpp-train simulate $(WORK)/fast.db --seed 5 --scenes 300 --seconds 2 --size 960x540 --projected 0.4
 
-# The extra weight on contact makes it quick to learn, and too eager. The paper's loss settles it.
-$(WORK)/settled.safetensors: $(WORK)/trained.safetensors
-	pvpp-train fit $(WORK)/training --checkpoint $< \
-		--steps 500 --batch 12 --learning-rate 0.0002 --schedule cosine --seed 1 \
-		--warp-chance 1 --crops $(WORK)/crops.db -o $@
+$(WORK)/windows.safetensors: | crops
+	$(FIT) --encoder compact --windows --height-weight 1 --steps 7000 --batch 32 --learning-rate 0.004 -o $@
+
+$(WORK)/settled.safetensors: $(WORK)/windows.safetensors
+	$(FIT) --checkpoint $< --label-weight 0.1 --steps 1200 --batch 12 --learning-rate 0.0006 --seed 1 -o $@
 
 $(WORK)/sample.mp4:
 	pvpp-train simulate $@ --seed 3 --scenes 6 --seconds 2.5

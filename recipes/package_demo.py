@@ -17,7 +17,11 @@ def main() -> None:
     weights, clip = map(Path, sys.argv[1:])
     checkpoint = load_checkpoint(weights)
     save_checkpoint(
-        DEMO_WEIGHTS, checkpoint.network, simulated=checkpoint.weights.simulated, half=True
+        DEMO_WEIGHTS,
+        checkpoint.network,
+        simulated=checkpoint.weights.simulated,
+        contact_from_map=checkpoint.weights.contact_from_map,
+        half=True,
     )
     (sample,) = open_source("sample").files
     with av.open(clip) as source, av.open(sample, "w", options={"movflags": "faststart"}) as small:

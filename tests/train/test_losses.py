@@ -1,17 +1,20 @@
 import math
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pvpp_export.weights.compact import CompactNetwork
 from pvpp_runtime.bundle.bins import to_bins
-from pvpp_train.augment import Augmentation
+from pvpp_train.augment import STRONG_AUGMENTATION, Augmentation
 from pvpp_train.batches import Batch
 from pvpp_train.examples import Example
-from pvpp_train.losses import Objective, label_loss, pressure_loss, reverse_gradient
+from pvpp_train.losses import Objective, label_loss, peak_loss, pressure_loss, reverse_gradient
+from pvpp_train.muon import MuonWithAdam
 from pvpp_train.recipe import PAPER
 
 
@@ -22,6 +25,38 @@ def test_the_pressure_loss_is_cross_entropy_with_an_unnormalized_soft_target(tru
     maps = torch.full((2, 448, 448), true_bin, dtype=torch.uint8)
     everywhere = logits.view(1, 9, 1, 1).expand(2, 9, 112, 112)
     assert float(pressure_loss(everywhere, maps)) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("side", [4, 36])
+def test_the_peak_loss_counts_a_touch_once_whatever_its_area(side):
+    maps = torch.zeros((1, 448, 448), dtype=torch.uint8)
+    maps[0, 200 : 200 + side, 200 : 200 + side] = 4
+    logits = torch.zeros(1, 9, 112, 112)
+    logits[:, 0] = 9
+    logits[0, 4, 50:59, 50:59] = 9 - 0.1 * torch.arange(9) - 0.1 * torch.arange(9)[:, None]
+    logits[0, 4].masked_fill_(maps[0, 2::4, 2::4] == 0, 0)
+    assert float(peak_loss(logits, maps)) == pytest.approx(math.log(2), abs=0.01)
+    logits[0, 7, 10, 10] = 9.25  # A false peak, with log odds of 1.
+    expected = math.log(2) + math.log(1 + math.e)
+    assert float(peak_loss(logits, maps)) == pytest.approx(expected, abs=0.01)
+
+
+def test_muon_moves_a_kernel_equally_in_every_direction_and_adam_moves_the_rest():
+    torch.manual_seed(0)
+    layer = torch.nn.Conv2d(16, 16, 3).to(memory_format=torch.channels_last)
+    optimizer, before = MuonWithAdam(layer), [p.detach().clone() for p in layer.parameters()]
+    (layer(torch.randn(9, 16, 8, 8)) * torch.logspace(0, 1.3, 16)[:, None, None]).sum().backward()
+    layer.weight.grad += torch.randn_like(layer.weight) * layer.weight.grad.std() / 5
+    optimizer.take_gradients()
+    optimizer.step()
+    kernel, bias = (now.detach() - old for now, old in zip(layer.parameters(), before, strict=True))
+    assert (
+        torch.linalg.cond(layer.weight.grad.flatten(1))
+        > 10
+        > 2
+        > torch.linalg.cond(kernel.flatten(1))
+    )
+    assert bias.tolist() == pytest.approx([-1e-3] * 16, rel=1e-3)
 
 
 def test_the_label_loss_passes_over_unknown_labels_and_keeps_the_palm_off():
@@ -47,7 +82,7 @@ def test_each_domain_has_its_own_batch_statistics_and_adds_its_own_mean():
     pixels[2:] //= 4
     labels, maps = torch.eye(4, 6), torch.zeros((2, 448, 448), dtype=torch.uint8)
     both, full, weak = (
-        objective(Batch(pixels[part], labels[part], maps), 0)
+        objective(Batch(pixels[part], labels[part], maps, maps), 0)
         for part in (slice(4), slice(2), slice(2, 4))
     )
     assert both["pressure"].item() == pytest.approx(full["pressure"].item())
@@ -82,3 +117,21 @@ def test_augmentation_moves_a_picture_and_its_maps_as_one(seed):
     marks = grey > (grey.max() + np.median(grey)) / 2, changed.bins == 5, changed.odds[..., 5] > 0.5
     centres = [(np.argwhere(mark).mean(axis=0) + 0.5) / len(mark) for mark in marks]
     assert np.ptp(centres, axis=0).max() < 2.5 / 448
+
+
+@given(st.integers(0, 10**6))
+def test_a_window_keeps_its_picture_bins_and_heights_together_and_drops_the_label(seed):
+    marked = np.zeros((112, 112), np.uint8)
+    marked[50:62, 60:72] = 5
+    pixels, bins = (cv2.resize(marked, (side, side), interpolation=0) for side in (224, 448))
+    tips = np.full((5, 2), (66 / 112, 0.5), np.float32)
+    example = Example(np.dstack([50 + 30 * pixels] * 3), np.ones(6), bins, None, tips, marked)
+    changed = replace(STRONG_AUGMENTATION, window=0.5).apply(
+        example, np.random.default_rng(seed), 224
+    )
+    assert (changed.pixels.shape, changed.label.max()) == ((112, 112, 3), -1)
+    assume((changed.bins == 5).sum() > 1200)
+    grey = changed.pixels.mean(axis=2)
+    marks = grey > (grey.max() + np.median(grey)) / 2, changed.bins == 5, changed.heights == 5
+    centres = [(np.argwhere(mark).mean(axis=0) + 0.5) / len(mark) for mark in marks]
+    assert np.ptp(centres, axis=0).max() < 0.02

@@ -68,7 +68,7 @@ class Augmentation:
         angle *= self.degrees
         if self.quarter_turn_chance and rng.random() < self.quarter_turn_chance:
             angle += 90 * rng.integers(1, 4)
-        matrix = cv2.getRotationMatrix2D((0.5, 0.5), angle, 1 + zoom * self.scale)
+        matrix: NDArray[Any] = cv2.getRotationMatrix2D((0.5, 0.5), angle, 1 + zoom * self.scale)
         if self.stretch:
             widening = np.exp(self.stretch * rng.uniform(-0.5, 0.5) * np.array([[1], [-1]]))
             matrix = (matrix - (0, 0, 0.5)) * widening + (0, 0, 0.5)

@@ -17,7 +17,7 @@ class MuonWithAdam:
     def __init__(self, model: nn.Module) -> None:
         hidden = {p: p.ndim == 4 and min(p.shape[:2]) >= _MIN_CHANNELS for p in model.parameters()}
         self._views = {p: _flat(p.detach()) for p, is_hidden in hidden.items() if is_hidden}
-        self._optimizers = (
+        self._optimizers: tuple[torch.optim.Optimizer, ...] = (
             torch.optim.Muon(
                 self._views.values(), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"
             ),

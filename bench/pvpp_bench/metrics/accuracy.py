@@ -9,7 +9,7 @@ from pvpp_bench.data.labelled import labeller
 from pvpp_bench.metrics.scores import Scores, Tally
 from pvpp_runtime.backends import Runner
 from pvpp_runtime.steps.crop import CroppedFrame
-from pvpp_runtime.steps.network import run_network
+from pvpp_runtime.steps.network import run_on_hands
 
 MLPERF_SHARE = 0.99
 """Of the fp32 score, which MLPerf asks a lower precision to keep."""
@@ -32,8 +32,8 @@ class Accuracy(Scores):
 class AccuracyTally:
     """Scores `network` and `fp32` on the labelled frames that pass through it."""
 
-    def __init__(self, network: Runner, fp32: Runner) -> None:
-        self._network, self._fp32 = network, fp32
+    def __init__(self, network: Runner, fp32: Runner, contact_from_map: bool = False) -> None:
+        self._network, self._fp32, self._contact_from_map = network, fp32, contact_from_map
         self._ours, self._reference, self._skipped, self._missed = Tally(), Tally(), 0, 0
         self._by_tone: defaultdict[int, Tally] = defaultdict(Tally)
 
@@ -44,8 +44,8 @@ class AccuracyTally:
 
         def score(frame: CroppedFrame) -> None:
             if labelled := label(frame):
-                _score(self._network, labelled, tallies)
-                _score(self._fp32, labelled, [self._reference])
+                self._score(self._network, labelled, tallies)
+                self._score(self._fp32, labelled, [self._reference])
             else:
                 self._skipped += 1
                 self._missed += not frame.crops
@@ -68,15 +68,16 @@ class AccuracyTally:
             frames_missed=self._missed,
         )
 
-
-def _score(network: Runner, frame: Sequence[LabelledCrop], tallies: Sequence[Tally]) -> None:
-    outputs = run_network(network, [item.crop.pixels for item in frame])
-    bins = [output.bins for output in outputs]
-    maps = [item.pressure_kpa for item in frame if item.pressure_kpa is not None]
-    for tally in tallies:
-        if maps:
-            tally.add(maps, bins)
-        else:
-            tally.add_weak(any(shows_touch(item.label) for item in frame), bins)
-        for item, output in zip(frame, outputs, strict=True):
-            tally.add_label("full" if maps else "weak", item.label, output.contact)
+    def _score(
+        self, network: Runner, frame: Sequence[LabelledCrop], tallies: Sequence[Tally]
+    ) -> None:
+        outputs = run_on_hands(network, [item.crop for item in frame], self._contact_from_map)
+        bins = [output.bins for output in outputs]
+        maps = [item.pressure_kpa for item in frame if item.pressure_kpa is not None]
+        for tally in tallies:
+            if maps:
+                tally.add(maps, bins)
+            else:
+                tally.add_weak(any(shows_touch(item.label) for item in frame), bins)
+            for item, output in zip(frame, outputs, strict=True):
+                tally.add_label("full" if maps else "weak", item.label, output.contact)

@@ -7,6 +7,8 @@ from pvpp.results import Points
 WRIST = 0
 KNUCKLES = [5, 9, 13, 17]
 FINGERTIPS = [4, 8, 12, 16, 20]
+REACH_PALMS = 0.5
+"""How far contact can be from a fingertip's landmark, and still be that finger's."""
 
 
 def palm_size(landmarks: Points) -> float:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pvpp import Contact
 from pvpp.paper import FIRST_CONTACT_BIN
 from pvpp.results import FINGERS
-from pvpp_runtime.parts.skeleton import FINGERTIPS, palm_size
+from pvpp_runtime.parts.skeleton import FINGERTIPS, REACH_PALMS, palm_size
 from pvpp_runtime.steps.crop import HandCrop
 
 LOG_ODDS_PER_MARGIN = 4
@@ -20,7 +20,6 @@ LOG_ODDS_PER_MARGIN = 4
 training makes this many times the margin the log odds of a touch."""
 
 _PEAK_WINDOW = np.ones((5, 5), np.uint8)
-_REACH_PALMS = 0.35
 _EMPTY_MARGIN = -2.0  # What the paper's soft targets give a cell with no pressure.
 
 
@@ -36,7 +35,7 @@ def contact_at_fingertips(labels: Contact, logits: NDArray[np.float32], crop: Ha
     )
     tips = np.concatenate([hand[FINGERTIPS] for hand in (landmarks, *crop.other_hands)])
     distances = np.linalg.norm(points[:, None] - tips, axis=2)
-    near = distances.min(axis=1) < _REACH_PALMS * palm_size(landmarks)
+    near = distances.min(axis=1) < REACH_PALMS * palm_size(landmarks)
     best = np.full(len(tips), _EMPTY_MARGIN)
     np.maximum.at(best, distances.argmin(axis=1)[near], margin[rows, columns][near])
     # Single precision, as on the wire, so that local and remote results are equal.

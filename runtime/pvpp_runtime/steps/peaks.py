@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pvpp import Box, Finger, Hand, Peak, Result
 from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE, FIRST_CONTACT_BIN
 from pvpp.results import FINGERS, Points
-from pvpp_runtime.parts.skeleton import FINGERTIPS, palm_size
+from pvpp_runtime.parts.skeleton import FINGERTIPS, REACH_PALMS, palm_size
 from pvpp_runtime.steps.crop import CroppedFrame, HandCrop
 from pvpp_runtime.steps.network import NetworkOutput
 from pvpp_runtime.surface import Surface, require_surface
@@ -27,9 +27,7 @@ _MAX_PATCHES = 16
 _MAX_CANDIDATES = 7
 _MIN_SHARE_OF_PATCH = 0.15
 
-# Distances, in palm sizes.
-_MIN_FINGER_GAP = 0.13
-_REACH = 0.5
+_MIN_FINGER_GAP = 0.13  # In palm sizes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +111,7 @@ def finger_peaks(
     distances = distances_between(
         np.array([part.centre for part in candidates]), tips[: len(FINGERS)]
     )
-    closeness = (1 - distances / (_REACH * size)).clip(min=0)
+    closeness = (1 - distances / (REACH_PALMS * size)).clip(min=0)
     # Force counts too, or a speck on a fingertip would take the finger from the press beside it.
     worth = closeness * np.sqrt([part.force for part in candidates])[:, None]
     return tuple(

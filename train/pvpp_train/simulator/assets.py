@@ -1,6 +1,5 @@
 """More hands and pictures for the wide world, from folders that the user names."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from pvpp import Frame
+from pvpp import Frame, InvalidFrameError
 from pvpp_runtime.steps.decode import decode
 from pvpp_train.errors import TrainingError
 from pvpp_train.simulator.hand_files import read_gltf, read_ogre
@@ -21,8 +20,8 @@ _HAND_FORMATS = {".gltf": (read_gltf, "*baseColor.png"), ".mesh": (read_ogre, "*
 
 @dataclass(frozen=True, eq=False)
 class Assets:
-    hands: Sequence[HandMesh]
-    albums: Sequence[Sequence[Path]]
+    hands: list[HandMesh]
+    albums: list[list[Path]]
     """The JPEGs of each folder. A small album is drawn from as often as a large one."""
 
     def random_picture(self, rng: Generator) -> NDArray[np.uint8] | None:
@@ -61,4 +60,7 @@ def _read_hand(path: Path) -> HandMesh:
 
 
 def _read_picture(path: Path) -> NDArray[np.uint8]:
-    return decode(Frame.encoded(path.read_bytes())).pixels
+    try:
+        return decode(Frame.encoded(path.read_bytes())).pixels
+    except InvalidFrameError as error:
+        raise TrainingError(f"{path}: {error}") from error

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.assets import Assets
 from pvpp_train.simulator.camera import Camera
-from pvpp_train.simulator.lighting import GAMMA
+from pvpp_train.simulator.lighting import to_linear
 from pvpp_train.simulator.surfaces import PAINTERS, SIDE_MM, Painting
 
 # A painting's middle lies under the hands, and its rows run towards the person.
@@ -31,7 +31,7 @@ class Desk:
     @property
     def reflectance(self) -> Array:
         """The mean linear colour under the hands."""
-        return np.asarray(((self.painting[_UNDER_THE_HANDS][::8, ::8] / 255) ** GAMMA).mean((0, 1)))
+        return np.asarray(to_linear(self.painting[_UNDER_THE_HANDS][::8, ::8]).mean(axis=(0, 1)))
 
 
 @dataclass(frozen=True, eq=False)

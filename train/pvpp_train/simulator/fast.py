@@ -23,7 +23,7 @@ def draw_fast(scene: Scene, backdrop: Backdrop, moment: Moment) -> NDArray[np.ui
     light = surface_light(scene.lighting, camera, moment.hands)
     if backdrop.is_room is not None:
         light[backdrop.is_room] = scene.lighting.on_surface ** (1 / GAMMA)
-    picture = np.asarray(cv2.multiply(backdrop.pixels, light, dtype=cv2.CV_8U))
+    picture = np.asarray(cv2.multiply(backdrop.pixels, light, dtype=cv2.CV_8U), np.uint8)
     bounce = (np.array(cv2.mean(backdrop.pixels)[:3]) / 255) ** GAMMA
     moving = zip(moment.hands, moment.velocities, strict=True)
     for hand, velocity in sorted(moving, key=lambda pair: -camera.project(pair[0].landmarks)[9, 2]):

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.camera import Camera
@@ -16,6 +18,7 @@ GAMMA = 2.2
 
 _LEVELS = 6
 _FINEST_MM = 1.3
+_LINEAR = (np.arange(256, dtype=np.float32) / 255) ** np.float32(GAMMA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,14 @@ class Lighting:
     def on_surface(self) -> Array:
         """The light on the surface, where no shadow falls."""
         return sum((lamp.colour * lamp.direction[2] for lamp in self.lamps), self.sky.colour)
+
+
+def to_linear(pixels: NDArray[np.uint8]) -> Array:
+    return np.asarray(cv2.LUT(pixels, _LINEAR), np.float32)
+
+
+def to_pixels(linear: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.asarray(cv2.convertScaleAbs(cv2.pow(linear.clip(1e-6), 1 / GAMMA), alpha=255))
 
 
 def random_tint(spreads: tuple[float, float], rng: Generator) -> Array:

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from pvpp_train.simulator.desk import backdrop, seen_on_surface
 from pvpp_train.simulator.fast import draw_fast
-from pvpp_train.simulator.lighting import GAMMA, Lamp, Lighting
+from pvpp_train.simulator.lighting import Lamp, Lighting, to_linear, to_pixels
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.posing import PosedHand
 from pvpp_train.simulator.scene import CENTRE, Moment, Projector, Scene
 
 _NOISE_MARGIN = 64
-_LINEAR = (np.arange(256, dtype=np.float32) / 255) ** np.float32(GAMMA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +67,6 @@ class Photographer:
         beam = Lamp(towards, np.full(3, scene.lighting.on_surface.mean() / towards[2]), 0.01)
         alone = Lighting(replace(sky, colour=1e-4 * sky.colour), (beam,))
         in_beam = self._draw(replace(scene, lighting=alone), self._backdrop, moment)
-        pattern = cv2.LUT(seen_on_surface(projector.picture, scene.camera), _LINEAR)
-        strength = projector.share / _LINEAR[projector.picture[::8, ::8]].mean()
-        projected = cv2.multiply(cv2.LUT(in_beam, _LINEAR), pattern)
-        mixed = cv2.addWeighted(
-            cv2.LUT(picture, _LINEAR), 1 - projector.share, projected, strength, 1e-6
-        )
-        return np.asarray(cv2.convertScaleAbs(cv2.pow(mixed, 1 / GAMMA), alpha=255))
+        pattern = to_linear(seen_on_surface(projector.picture, scene.camera))
+        pattern *= projector.share / to_linear(projector.picture[::8, ::8]).mean()
+        return to_pixels((1 - projector.share) * to_linear(picture) + pattern * to_linear(in_beam))

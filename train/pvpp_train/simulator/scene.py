@@ -33,6 +33,7 @@ Renderer = Literal["fast", "path"]
 _ROUND: tuple[Activity, ...] = ("press", "tap", "drag", "hover", "type", "press", "air")
 _PROMPTED = ("index", "thumb", "middle", "ring", "pinky", "index-and-thumb", "fingers")
 _CAMERAS_TRIED = 3
+_NEAR_MM = 15
 _PROJECTOR_CHANCE = 0.1
 CENTRE = np.array([SURFACE_MM[0] / 2, -SURFACE_MM[1] / 2])
 
@@ -140,7 +141,8 @@ def make_scene(plan: Plan, number: int) -> Scene:
 
 def another_view(scene: Scene, hand: PosedHand, rng: Generator) -> Scene:
     """Return the same hands and desk in other light, for another camera that sees `hand` well."""
-    plan, tips = scene.plan, [(hand, finger) for finger in np.flatnonzero(hand.pads[:, 2] < 15)]
+    plan, heights_mm = scene.plan, hand.pads[:, 2]
+    tips = [(hand, finger) for finger, height in enumerate(heights_mm) if height < _NEAR_MM]
     cameras = (_camera(plan, scene.action, len(scene.motions), rng) for _ in range(_CAMERAS_TRIED))
     camera = min(cameras, key=partial(_hidden_fingertips, tips))
     return replace(scene, camera=camera, lighting=_lighting(plan, scene.desk, scene.skin, rng))

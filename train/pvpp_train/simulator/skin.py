@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 
 from pvpp_runtime.parts.glb import CHAINS, Array
 from pvpp_train.simulator.lighting import GAMMA, Lighting
@@ -18,6 +17,7 @@ _TONES = np.array(
 )
 _BLOOD = np.array([-0.10, -0.42, -0.36], np.float32)
 """How more blood in the skin changes the logarithm of its colour."""
+_WHITE, _NO_GLOSS = np.ones(3, np.float32), np.zeros(1, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,9 @@ def shade(skin: Skin, hand: PosedHand, lighting: Lighting, eye: Array, bounce: A
     return reflectance(skin, hand, light, gloss)
 
 
-def reflectance(skin: Skin, hand: PosedHand, light: ArrayLike = 1, gloss: ArrayLike = 0) -> Array:
+def reflectance(
+    skin: Skin, hand: PosedHand, light: Array = _WHITE, gloss: Array = _NO_GLOSS
+) -> Array:
     """Return what `colour` needs at each vertex. By default, that is in even white light."""
     blood = skin.drained * squeeze(hand.forces_n).astype(np.float32)[hand.mesh.finger, None]
     flesh = skin.colours * np.exp(blood[:, :1] * _BLOOD) * light + skin.shine * np.asarray(

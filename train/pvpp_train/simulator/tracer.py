@@ -20,7 +20,7 @@ from pvpp_runtime.parts.glb import Array, Indices
 from pvpp_train.errors import TrainingError
 from pvpp_train.simulator import skin
 from pvpp_train.simulator.desk import Backdrop
-from pvpp_train.simulator.lighting import GAMMA, Lamp
+from pvpp_train.simulator.lighting import GAMMA, Lamp, to_linear, to_pixels
 from pvpp_train.simulator.scene import Moment, Scene
 
 # An older LLVM aborts the process as it compiles the kernel.
@@ -77,16 +77,17 @@ def path_trace(scene: Scene, backdrop: Backdrop, moment: Moment) -> NDArray[np.u
     mask, block = on_hand.astype(np.float32), np.full(_BLOCK, 1 / _BLOCK)
     on_skin = hard + _filtered(soft, mask, block)
     reach = _SCATTER_MM * camera.pixels_per_mm
-    scattered = _filtered(on_skin, mask, cv2.getGaussianKernel(2 * int(2 * reach) + 1, reach))
+    bell = np.asarray(cv2.getGaussianKernel(2 * int(2 * reach) + 1, reach), np.float32)
+    scattered = _filtered(on_skin, mask, bell)
     on_skin += cv2.transform(scattered - on_skin, np.diag(_SCATTERED))
     light = hard + _filtered(soft, 1 - mask, block)
     if backdrop.is_room is not None:
-        light[backdrop.is_room] = sheen[backdrop.is_room & ~on_hand] = 0
+        sheen[backdrop.is_room & ~on_hand] = 0
         light[backdrop.is_room] = scene.lighting.on_surface
-    light = cv2.copyTo(on_skin, on_hand.view(np.uint8), light)
-    linear = cv2.LUT(colours, (np.arange(256, dtype=np.float32) / 255) ** np.float32(GAMMA))
+    cv2.copyTo(on_skin, on_hand.view(np.uint8), light)
+    linear = to_linear(colours)
     radiance = cv2.add(cv2.multiply(linear, light), cv2.blur(sheen, (_BLOCK, _BLOCK)))
-    return np.asarray(cv2.convertScaleAbs(cv2.pow(radiance.clip(1e-6), 1 / GAMMA), alpha=255))
+    return to_pixels(radiance)
 
 
 def _filtered(light: Array, mask: Array, kernel: Array) -> Array:
