@@ -1,16 +1,17 @@
-# The paper's ablation at a small scale. Full labels come from a studio of plain surfaces, and weak
-# ones from patterned surfaces in tinted light, where the result is judged.
+# The paper's ablation at a small scale, with three seeds. Full labels come from the fast renderer's
+# studio. Weak ones come from the path tracer's wide world, where the result is judged.
 #
 #   make -f recipes/ablation.mk
 
 WORK ?= build/ablation
-RUNS := neither domain label both
+RUNS := $(foreach losses,neither domain label both,$(foreach seed,0 1 2,$(losses)-$(seed)))
 
 neither_WEIGHTS := --label-weight 0 --domain-weight 0
 domain_WEIGHTS := --label-weight 0
 label_WEIGHTS := --domain-weight 0
 
-SMALL := --seconds 2.7 --fps 3 --size 960x540
+SMALL := --seconds 2.7 --fps 3 --size 640x360
+WIDE := --setting wide --renderer path $(SMALL)
 
 .PHONY: all scenes
 
@@ -19,10 +20,10 @@ all: $(RUNS:%=$(WORK)/%.safetensors)
 
 scenes:
 	pvpp-train simulate $(WORK)/studio --seed 11 --scenes 252 --setting studio $(SMALL)
-	pvpp-train simulate $(WORK)/prompted --seed 12 --scenes 336 --setting wild --weak $(SMALL)
-	pvpp-train simulate $(WORK)/wild --seed 13 --scenes 84 --setting wild $(SMALL)
+	pvpp-train simulate $(WORK)/prompted --seed 12 --scenes 336 --weak $(WIDE)
+	pvpp-train simulate $(WORK)/wide --seed 13 --scenes 84 $(WIDE)
 
 $(WORK)/%.safetensors: | scenes
-	pvpp-train fit $(WORK)/studio $(WORK)/prompted --validate $(WORK)/wild --encoder compact \
-		--steps 900 --batch 8 --schedule cosine --contact-weight 3 $($*_WEIGHTS) \
-		--crops $(WORK)/crops.db -o $@
+	pvpp-train fit $(WORK)/studio $(WORK)/prompted --validate $(WORK)/wide --encoder compact \
+		--steps 900 --batch 8 --schedule cosine --contact-weight 3 --crops $(WORK)/crops.db \
+		$($(firstword $(subst -, ,$*))_WEIGHTS) --seed $(lastword $(subst -, ,$*)) -o $@

@@ -30,26 +30,32 @@ $(WORK)/windows.safetensors: | crops
 	$(FIT) --encoder compact --windows --height-weight 1 --steps 7000 --batch 32 --learning-rate 0.004 -o $@
 
 $(WORK)/settled.safetensors: $(WORK)/windows.safetensors
-	$(FIT) --checkpoint $< --label-weight 0.1 --steps 1200 --batch 12 --learning-rate 0.0006 --seed 1 -o $@
+	$(FIT) --checkpoint $< --label-weight 0.1 --steps 900 --batch 12 --learning-rate 0.0005 --seed 1 -o $@
 
 $(WORK)/sample.mp4:
 	pvpp-train simulate $@ --seed 3 --scenes 6 --seconds 2.5
 
-package: $(WORK)/settled.safetensors $(WORK)/sample.mp4
+package: $(WORK)/windows.safetensors $(WORK)/settled.safetensors $(WORK)/sample.mp4
 	python recipes/package_demo.py $^
 
 forecaster:
 	pvpp-train forecast -o export/pvpp_export/weights/demo-forecaster.npz --overwrite
 
+SMALL := --scenes 42 --seconds 2.5 --size 960x540
+
 score:
 	pvpp-export --int8 --checkpoint demo -o $(WORK)/bundle
-	pvpp-bench $(WORK)/bundle --precision int8 --data $(WORK)/test --json $(WORK)/report.json
-	python bench/scripts/check_scenes.py $(WORK)/test
-	pvpp-train simulate $(WORK)/touch-test --seed 1001 --scenes 42 --seconds 4
-	python bench/scripts/score.py touches $(WORK)/bundle $(WORK)/touch-test
+	python bench/scripts/real_hands.py air $(WORK)/bundle $(DATA)/air-test
+	pvpp-train simulate $(WORK)/touch-test/facing --seed 1010 $(SMALL)
+	pvpp-train simulate $(WORK)/touch-test/right --seed 1011 --bearing 90 $(SMALL)
+	pvpp-train simulate $(WORK)/touch-test/behind --seed 1012 --bearing 180 $(SMALL)
+	pvpp-train simulate $(WORK)/touch-test/left --seed 1013 --bearing 270 $(SMALL)
+	pvpp-train simulate $(WORK)/touch-test/projected --seed 1014 --projected 0.4 $(SMALL)
+	python bench/scripts/check_scenes.py $(WORK)/touch-test/facing
+	python bench/scripts/score.py groups $(WORK)/bundle $(WORK)/touch-test
 
-# The forecaster's design was chosen on touch-test, so it is judged on other scenes.
 score-foresight:
+	pvpp-train simulate $(WORK)/test --seed 1000 --scenes 84 --seconds 3 --fps 10
 	python bench/scripts/score.py parts $(WORK)/bundle $(WORK)/test
 	pvpp-train simulate $(WORK)/forecast-test --seed 1002 --scenes 42 --seconds 4 --size 960x540
 	pvpp-bench $(WORK)/bundle --forecast --quick --data $(WORK)/forecast-test

@@ -59,11 +59,15 @@ def air(bundle: Path, sources: list[Path]) -> None:
 def _answer(row: dict[str, str], hands: tuple[Hand, ...]) -> tuple[float, bool]:
     """Return the finger's contact probability, and whether it has a peak."""
     finger, place = row["finger"], (float(row["x"]), float(row["y"]))
-    for hand in hands:
+
+    def palms_away(hand: Hand) -> float:
         tip = hand.landmarks[FINGERTIPS[FINGERS.index(finger)]]
-        if np.linalg.norm(tip - place) < _SAME_TIP_PALMS * palm_size(hand.landmarks):
-            return getattr(hand.contact, finger), any(peak.finger == finger for peak in hand.peaks)
-    return 0, False
+        return float(np.linalg.norm(tip - place)) / palm_size(hand.landmarks)
+
+    hand = min(hands, key=palms_away, default=None)
+    if not hand or palms_away(hand) > _SAME_TIP_PALMS:
+        return 0, False
+    return getattr(hand.contact, finger), any(peak.finger == finger for peak in hand.peaks)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """Scores a bundle against simulated scenes.
 
-python bench/scripts/score.py touches|parts BUNDLE SCENES
+python bench/scripts/score.py touches|groups|parts BUNDLE SCENES
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from pvpp.parts import PARTS, TIPS
@@ -14,14 +14,27 @@ from pvpp_runtime import load
 from pvpp_runtime.commands.program import Program
 
 
-def touches(bundle: Path, scenes: Path, every: int = 1, by_tone: bool = False) -> None:
+def touches(bundle: Path, scenes: Path, every: int = 1) -> None:
     """Score touch events, on scenes at 30 FPS, of which one frame in `every` is seen."""
-    groups = defaultdict(list)
-    for recording in find_recordings(scenes):
-        groups[f"Skin tone {recording.truth().skin_tone}" if by_tone else "All"].append(recording)
     with load(bundle, precision="int8") as estimator:
-        for name, recordings in groups.items():
-            print(f"{name}: {score_touches(estimator, recordings, every)}")
+        print(score_touches(estimator, find_recordings(scenes), every))
+
+
+def groups(bundle: Path, scenes: Path) -> None:
+    """Score touch events for each folder of scenes in `scenes`, and for each skin tone."""
+    counts = defaultdict(Counter)
+    with load(bundle, precision="int8") as estimator:
+        for recording in find_recordings(scenes):
+            scores = score_touches(estimator, [recording])
+            folder = recording.folder.resolve().relative_to(scenes.resolve()).parts[0]
+            for name in (folder, f"skin tone {recording.truth().skin_tone}"):
+                counts[name].update(
+                    true=scores.true_touches, missed=scores.missed, false=scores.false
+                )
+    for name, count in sorted(counts.items()):
+        found = 2 * (count["true"] - count["missed"])
+        f1 = found / max(found + count["missed"] + count["false"], 1)
+        print(f"{name}: F1 {f1:.3f}, {dict(count)}")
 
 
 def parts(bundle: Path, scenes: Path) -> None:
@@ -32,4 +45,4 @@ def parts(bundle: Path, scenes: Path) -> None:
 
 
 if __name__ == "__main__":
-    Program(touches, parts)()
+    Program(touches, groups, parts)()

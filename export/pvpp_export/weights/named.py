@@ -1,5 +1,6 @@
 """Finds the weights that a user names: paper, demo, or a path."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pvpp_export.weights.checkpoint import Checkpoint, load_checkpoint
@@ -12,12 +13,20 @@ from pvpp_runtime.text import printable
 DEMO_WEIGHTS = Path(__file__).with_name("demo.safetensors")
 DEMO_FORECASTER = Path(__file__).with_name("demo-forecaster.npz")
 
+_DEMO_MEASURED = (
+    "In photographs of one real typist, it found 20 of 27 touching fingers, "
+    "and took 20 of 437 hovering ones for touches."
+)
+
 
 def open_checkpoint(name: str) -> Checkpoint:
     """Raises `CheckpointError` or `DownloadError`. Other weights are never substituted."""
     if name == "paper":
         return load_checkpoint(fetch_paper_checkpoint(), name)
-    return load_checkpoint(DEMO_WEIGHTS, name) if name == DEMO else load_checkpoint(Path(name))
+    if name != DEMO:
+        return load_checkpoint(Path(name))
+    demo = load_checkpoint(DEMO_WEIGHTS, name)
+    return replace(demo, weights=demo.weights.model_copy(update={"on_real_hands": _DEMO_MEASURED}))
 
 
 def read_forecaster(name: str) -> tuple[str, bytes] | None:

@@ -105,6 +105,8 @@ class Weights(_Record):
     """Those of a hand whose contact they were trained to see."""
     contact_from_map: bool = False
     """Whether a finger's contact probability is read from the map, and not from the label head."""
+    on_real_hands: str = ""
+    """What was measured there, for weights that pvpp ships."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -113,7 +115,7 @@ class Weights(_Record):
         notes = [f"Distilled from {self.teacher.name!r}."] if self.teacher else []
         if self.simulated:
             notes.append("Trained on simulation: a demonstration, and no measurement of pressure.")
-        return " ".join(notes)
+        return " ".join([*notes, self.on_real_hands]).strip()
 
 
 class StoredForecaster(_Record):
