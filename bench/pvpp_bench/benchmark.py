@@ -139,7 +139,8 @@ def _read_footage(
         return [], None
     recordings = [r for p in footage if isinstance(p, RecordedFootage) for r in p.recordings]
     scored = set(evenly(recordings, size.scored_recordings or len(recordings)))
-    tally = AccuracyTally(network, reference.network, reference.models.contact_from_map)
+    weights = reference.bundle.manifest.weights
+    tally = AccuracyTally(network, reference.network, weights.contact_from_map)
 
     def frames_with_hands(part: Footage) -> Iterator[CroppedFrame]:
         for take in part.takes():

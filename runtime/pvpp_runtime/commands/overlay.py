@@ -1,6 +1,7 @@
 """Draws a result over its frame."""
 
 import itertools
+import textwrap
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ _OPACITY = 0.8
 BIN_COLOURS = cv2.applyColorMap(
     np.linspace(0, 255, len(BIN_PRESSURE_KPA)).astype(np.uint8), cv2.COLORMAP_PLASMA
 ).reshape(-1, 3)
+_NOTICE_COLUMNS = 75
 _CHAINS = [[0, 1, 2, 3, 4], [0, 5, 9, 13, 17, 0], *(list(range(k, k + 4)) for k in (5, 9, 13, 17))]
 
 
@@ -38,8 +40,8 @@ def draw_overlay(image: Image, result: Result, notice: str = "") -> NDArray[np.u
         centre = int(touch.x), int(touch.y)
         cv2.circle(canvas, centre, ring, _GREEN, max(round(2 * unit), 1), cv2.LINE_AA)
     _draw_scale(canvas, unit)
-    if notice:
-        _label(canvas, notice, image.width / 2, 16 * unit, unit)
+    for row, line in enumerate(textwrap.wrap(notice, _NOTICE_COLUMNS)):
+        _label(canvas, line, image.width / 2, (16 + 20 * row) * unit, unit)
     return canvas
 
 
