@@ -38,8 +38,7 @@ CPU = Target(
         symmetric=False,
         half=False,
         headroom=1.1,
-        # Without VNNI, x86 adds pairs of products in 16 bits. 2 × 255 × 64 is the most that fits.
-        largest_weight_step=64,
+        paired_weights=True,
         group_width=16,
         own_scales=True,
     ),
@@ -55,7 +54,7 @@ TENSORRT = Target(
         symmetric=True,
         half=True,
         headroom=1.0,  # After a ReLU, half of the steps go unused already.
-        largest_weight_step=127,
+        paired_weights=False,
         group_width=32,  # Tensor cores would pad each group to this anyway.
         own_scales=False,
     ),

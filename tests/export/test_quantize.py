@@ -72,7 +72,11 @@ def test_rounding_for_the_output_beats_rounding_each_weight(groups):
     ours = torch.from_numpy(rounded.steps).view_as(weight) * scale
     error = (ours - weight) @ inputs + torch.from_numpy(rounded.bias).view_as(scale)
     nearest = ((weight / scale).round() * scale - weight) @ inputs
-    assert np.abs(rounded.steps).max() == 64
+    pairs = rounded.steps.astype(int).reshape(-1, 2)
+    assert (
+        255 * max(pairs.clip(min=0).sum(axis=1).max(), -pairs.clip(max=0).sum(axis=1).min()) < 2**15
+    )
+    assert np.abs(rounded.steps).max() > 100
     assert error.square().mean() < nearest.var(dim=2).mean() / 4
 
 

@@ -20,7 +20,9 @@ class Scheme:
     """All that isn't INT8 is FP16, scales included."""
     headroom: float
     """A range over the calibration's: room for other footage, at the price of coarser steps."""
-    largest_weight_step: int
+    paired_weights: bool
+    """Without VNNI, x86 adds each two neighbouring products in 16 bits, so the two weights must
+    share one weight's range. That costs less than the usual cure of 7 bits for each."""
     group_width: int
     """Narrower groups of a convolution are merged up to this many channels."""
     own_scales: bool
