@@ -24,8 +24,7 @@ _GLTF_BONES = [
 _OGRE_BONES = [[f"finger{finger}joint{joint}" for joint in (1, 2, 3)] for finger in (5, 4, 3, 2, 1)]
 
 # The ids of Ogre's chunks.
-_MESH, _SUBMESH, _GEOMETRY, _DECLARATION = 0x3000, 0x4000, 0x5000, 0x5100
-_BUFFER, _SKELETON_LINK, _ASSIGNMENT = 0x5200, 0x6000, 0x7000
+_MESH, _SUBMESH, _GEOMETRY, _BUFFER, _ASSIGNMENT = 0x3000, 0x4000, 0x5000, 0x5200, 0x7000
 _BONE, _PARENT = 0x2000, 0x3000
 
 

@@ -50,6 +50,12 @@ def to_pixels(linear: NDArray[Any]) -> NDArray[np.uint8]:
     return np.asarray(cv2.convertScaleAbs(cv2.pow(linear.clip(1e-6), 1 / GAMMA), alpha=255))
 
 
+def lamp_direction(lean: float, bearing: float) -> Array:
+    """`lean` is from straight overhead. Both are in radians."""
+    level = np.sin(lean)
+    return np.array([level * np.cos(bearing), level * np.sin(bearing), np.cos(lean)])
+
+
 def random_tint(spreads: tuple[float, float], rng: Generator) -> Array:
     """Return a colour near white. `spreads` are towards warm or cool, and green or magenta."""
     warmth, green = rng.normal(0, spreads)
@@ -64,8 +70,7 @@ def random_lighting(rng: Generator, *, studio: bool) -> Lighting:
     lamps = []
     for share in shares[1:]:
         lean, bearing = rng.uniform(0.1, 0.5 if studio else 0.95), rng.uniform(0, 2 * np.pi)
-        level = np.sin(lean)
-        direction = np.array([level * np.cos(bearing), level * np.sin(bearing), np.cos(lean)])
+        direction = lamp_direction(lean, bearing)
         colour = share * brightness * np.sqrt(tint() / direction[2])
         lamps.append(Lamp(direction, colour, rng.uniform(0.15 if studio else 0.04, 0.3)))
     return Lighting(Lamp(np.array([0.0, 0, 1]), shares[0] * brightness, 0.65), tuple(lamps))

@@ -80,12 +80,23 @@ def counting(rows: Indices, columns: Indices) -> Any:
     return sparse.csr_array((np.ones(rows.size), (rows.ravel(), columns.ravel())))
 
 
-def _subdivided(mesh: SkinnedMesh) -> SkinnedMesh:
-    """One step of Loop's subdivision, for a closed mesh."""
-    faces, count = mesh.faces, len(mesh.vertices)
+def split_faces(faces: Indices, vertex_count: int) -> tuple[Indices, Indices, Indices]:
+    """Return the edges, each face's three edges, and the faces cut into four.
+
+    The new faces take each edge's middle as a vertex, numbered from `vertex_count` on.
+    """
     sides = np.sort(np.stack([faces, np.roll(faces, -1, axis=1)], axis=2), axis=2)
     edges, edge_of = np.unique(sides.reshape(-1, 2), axis=0, return_inverse=True)
     edge_of = edge_of.reshape(faces.shape)
+    middles = edge_of + vertex_count
+    outer = np.stack([faces, middles, np.roll(middles, 1, axis=1)], axis=2).reshape(-1, 3)
+    return edges, edge_of, np.concatenate([outer, middles])
+
+
+def _subdivided(mesh: SkinnedMesh) -> SkinnedMesh:
+    """One step of Loop's subdivision, for a closed mesh."""
+    faces, count = mesh.faces, len(mesh.vertices)
+    edges, edge_of, quarters = split_faces(faces, count)
     ends = counting(np.arange(edges.size) // 2, edges)
     across = counting(edge_of, np.roll(faces, -2, axis=1))
     neighbours = counting(edges, edges[:, ::-1])
@@ -93,13 +104,11 @@ def _subdivided(mesh: SkinnedMesh) -> SkinnedMesh:
     mixing = sparse.vstack(
         [5 / 8 * sparse.eye_array(count) + 3 / 8 * mean_neighbour, 3 / 8 * ends + across / 8]
     )
-    middles = edge_of + count
-    outer = np.stack([faces, middles, np.roll(middles, 1, axis=1)], axis=2).reshape(-1, 3)
     return replace(
         mesh,
         vertices=mixing @ mesh.vertices,
         weights=mixing @ mesh.weights,
-        faces=np.concatenate([outer, middles]),
+        faces=quarters,
     )
 
 

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from pvpp_runtime.parts.glb import CHAINS, Array, SkinnedMesh, read_hand
 from pvpp_train.simulator.hand_files import RiggedHand
 from pvpp_train.simulator.lighting import GAMMA
-from pvpp_train.simulator.mesh import HandMesh, counting, finished_mesh, unit
+from pvpp_train.simulator.mesh import HandMesh, counting, finished_mesh, split_faces, unit
 
 _BONES = [0, *CHAINS[:, :3].ravel()]
 _PALM = [0, 1, 4, 7, 10, 13]
@@ -33,16 +33,12 @@ def retargeted(hand: RiggedHand, textures: Sequence[NDArray[np.uint8]]) -> HandM
 
 def _split(hand: RiggedHand) -> RiggedHand:
     """Cut each face into four."""
-    faces, count = hand.faces, len(hand.vertices)
-    sides = np.sort(np.stack([faces, np.roll(faces, -1, axis=1)], axis=2), axis=2)
-    edges, edge_of = np.unique(sides.reshape(-1, 2), axis=0, return_inverse=True)
-    middles = edge_of.reshape(faces.shape) + count
-    outer = np.stack([faces, middles, np.roll(middles, 1, axis=1)], axis=2).reshape(-1, 3)
+    edges, _, quarters = split_faces(hand.faces, len(hand.vertices))
     vertices, uvs, weights = (
         np.concatenate([values, values[edges].mean(axis=1)])
         for values in (hand.vertices, hand.uvs, hand.weights)
     )
-    return RiggedHand(vertices, np.concatenate([outer, middles]), uvs, weights, hand.joints)
+    return RiggedHand(vertices, quarters, uvs, weights, hand.joints)
 
 
 def _sampled(texture: NDArray[np.uint8], uvs: Array) -> Array:

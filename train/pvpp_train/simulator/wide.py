@@ -9,7 +9,7 @@ from numpy.random import Generator
 from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator import activities
 from pvpp_train.simulator.camera import Camera, aimed_camera
-from pvpp_train.simulator.lighting import Lamp, Lighting, random_tint
+from pvpp_train.simulator.lighting import Lamp, Lighting, lamp_direction, random_tint
 from pvpp_train.simulator.motion import Posture, Stroke
 from pvpp_train.simulator.posing import rotation
 
@@ -86,8 +86,7 @@ def wide_lighting(reflectance: float, rng: Generator) -> Lighting:
     lamps = []
     for share in (1 - sky_share) * rng.dirichlet((5, 1.2)[: rng.integers(1, 3)]):
         lean, bearing = 1.25 * rng.random() ** 1.4, rng.uniform(0, 2 * np.pi)
-        level = np.sin(lean)
-        direction = np.array([level * np.cos(bearing), level * np.sin(bearing), np.cos(lean)])
+        direction = lamp_direction(lean, bearing)
         colour = share * brightness * random_tint((0.1, 0.02), rng) / direction[2] ** 0.6
         lamps.append(Lamp(direction, colour, log_uniform(0.01, 0.35, rng)))
     sky = sky_share * brightness * random_tint((0.17, 0.03), rng)
