@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import pvpp
-from pvpp import Box, CropResult, Estimator, Frame, Info, Result
+from pvpp import Box, CropResult, Estimator, Frame, Info, PvppError, Result
 from pvpp.frame import MAX_FRAME_PIXELS
 from pvpp.options import Request, ResultOptions
 from pvpp_runtime.backends import Backend, choose_backend
@@ -20,7 +20,7 @@ from pvpp_runtime.steps.crop import crop
 from pvpp_runtime.steps.decode import decode
 from pvpp_runtime.steps.forecast.model import Forecaster
 from pvpp_runtime.steps.hands import HandModels
-from pvpp_runtime.steps.network import run_network
+from pvpp_runtime.steps.network import DEFAULT_SENSITIVITY, run_network
 from pvpp_runtime.steps.peaks import unnamed_peaks
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.file import SURFACE_FILE
@@ -35,6 +35,7 @@ def load(
     precision: str = "auto",
     surface: str | os.PathLike[str] | Surface | None = None,
     glass: bool = False,
+    sensitivity: float | None = None,
 ) -> LocalEstimator:
     """Return an estimator that runs `bundle` in this process.
 
@@ -43,6 +44,8 @@ def load(
     that isn't cached, which can take minutes.
 
     `surface` is a file from `pvpp-surface`. With `glass`, the hands' reflections are ignored.
+    `sensitivity` is from 0 to 1, and higher finds lighter touches. It is the surface's by default,
+    or else 0.5.
 
     Raises:
         BundleError: the bundle is missing or damaged.
@@ -51,7 +54,12 @@ def load(
     """
     opened = surface if surface is None or isinstance(surface, Surface) else Surface.open(surface)
     return LocalEstimator(
-        Bundle.open(bundle), choose_backend(backend.lower()), precision.lower(), opened, glass=glass
+        Bundle.open(bundle),
+        choose_backend(backend.lower()),
+        precision.lower(),
+        opened,
+        glass=glass,
+        sensitivity=sensitivity,
     )
 
 
@@ -64,7 +72,17 @@ class LocalEstimator(Estimator):
         surface: Surface | None = None,
         *,
         glass: bool = False,
+        sensitivity: float | None = None,
     ) -> None:
+        if sensitivity is not None and not 0 <= sensitivity <= 1:
+            raise PvppError(f"The sensitivity must be from 0 to 1, not {sensitivity}.")
+        if surface and sensitivity is not None and surface.sensitivity not in (None, sensitivity):
+            _log.info(
+                "Sensitivity %g takes the place of the surface's %g.",
+                sensitivity,
+                surface.sensitivity,
+            )
+            surface = surface.with_sensitivity(sensitivity)
         self.surface = surface
         """Can be replaced. A stream keeps the one that it began with."""
         manifest, stored = bundle.manifest, bundle.manifest.forecaster
@@ -78,7 +96,13 @@ class LocalEstimator(Estimator):
             self._runners = stack.pop_all()
         weights = manifest.weights
         self.models = Models(
-            hands, network, weights.parts, forecaster, backend.is_gpu, weights.contact_from_map
+            hands,
+            network,
+            weights.parts,
+            forecaster,
+            backend.is_gpu,
+            weights.contact_from_map,
+            DEFAULT_SENSITIVITY if sensitivity is None else sensitivity,
         )
         self._info = Info(
             version=pvpp.__version__,

@@ -1,68 +1,87 @@
 /** Connects, follows the source that the user chose, and says so when something is wrong. */
 
-import { connect, PvppError } from "pvpp";
-import type { Client, Info } from "pvpp";
+import { connect, PvppError, ViewerService } from "pvpp";
+import type { Client, Info, Point } from "pvpp";
 
-import { Calibration } from "./calibration.js";
-import { byId, listItem, messageOf } from "./dom.js";
+import { byId, messageOf, pause } from "./dom.js";
+import { Header } from "./header.js";
 import { Readings } from "./readings.js";
+import type { Scene } from "./scene.js";
+import { Setup } from "./setup.js";
 import { browserCamera, droppedPicture, serverCamera, type Shown } from "./sources.js";
 import { Stage } from "./stage.js";
 
 const RETRY_MS = 1000;
 const TOKEN_KEY = "pvpp-token";
 
-const stage = new Stage();
-const readings = new Readings();
+const [stage, readings, header] = [new Stage(), new Readings(), new Header()];
 let server: Client;
 let info: Info | undefined;
 let source: "server" | "browser" | Blob = "server";
-let encoded: Uint8Array | undefined;
+let shown: Scene["shown"];
 let surfaceFits = true;
 let running = new AbortController();
 
 const connectAs = (token?: string) => connect(location.href.replace(/[^/]*([?#].*)?$/, ""), { token, insecure: true });
 const isTheServers = () => source === "server" || (source === "browser" && !info?.source);
-const calibration = new Calibration(stage, () => ({ server, connectAs, encoded, isTheServers: isTheServers() }), () => {
+const setup = new Setup(stage, () => ({ server, shown, isTheServers: isTheServers(), use }));
+
+async function use(surfaceFile: string): Promise<string> {
+  const adminToken = byId<HTMLInputElement>("admin-token");
+  const admin = adminToken.value ? connectAs(adminToken.value) : server;
+  const { saved, fileName } = await admin.call(ViewerService.method.useSurface, { surfaceFile }).catch((error) => {
+    adminToken.hidden &&= !(error instanceof PvppError && error.code === "PERMISSION_DENIED");
+    throw error;
+  });
   surfaceFits = true;
   restart();
-});
+  return saved
+    ? `In use, and saved in ${fileName}. The same command starts with it again.`
+    : "In use until the server stops, since it can't save it. Download it, and give it to pvpp-serve with --surface.";
+}
 
 function say(status: string, message = "", good = !message): void {
   Object.assign(byId("status"), { textContent: status, className: good ? "good" : "" });
   byId("message").textContent = message;
   byId("cover").hidden = !message;
   byId("login").hidden = true;
-  if (message) readings.pause();
+  if (message) clear();
 }
 
-function describe(found: Info): void {
-  info = found;
-  const surface = found.surfaceWidthMm ? `${found.surfaceWidthMm} × ${found.surfaceHeightMm} mm` : "no surface";
-  const facts = [`${found.weights} weights`, `${found.backend} ${found.precision}`, found.device, surface];
-  byId("running").replaceChildren(...facts.map(listItem));
-  const notice = `${found.weightsNotice} ${found.forecasterNotice}`.trim();
-  Object.assign(byId("notice"), { textContent: notice, hidden: !notice });
-  byId("use-server").hidden = !found.source;
+/** Nothing is being measured, so nothing may stay lit. */
+function clear(): void {
+  shown = undefined;
+  stage.clear();
+  readings.clear();
+  header.update();
 }
 
-function open(signal: AbortSignal): AsyncIterable<Shown> {
+function open(outline: Point[], signal: AbortSignal): AsyncIterable<Shown> {
   const parts = byId("show-parts").ariaPressed === "true";
-  if (source === "server") return serverCamera(server, parts, { signal, onConnect: describe, reconnect: false });
-  if (source === "browser") return browserCamera(server, { parts, surface: isTheServers() && surfaceFits && !calibration.isOpen }, signal);
+  if (source === "server") return serverCamera(server, parts, { signal, reconnect: false });
+  if (source === "browser") return browserCamera(server, { parts, surface: isTheServers() && surfaceFits }, outline, signal);
   return droppedPicture(server, source, signal);
 }
 
 async function follow(signal: AbortSignal): Promise<void> {
   server = connectAs(sessionStorage[TOKEN_KEY]);
-  describe(await server.info(signal));
-  if (source === "server" && !info!.source) return say("Ready", "Use your camera, or drop a picture of a hand here.", true);
-  for await (const shown of open(signal)) {
+  info = await server.info(signal);
+  const { outline, sensitivity } = await server.call(ViewerService.method.getSurface, {}, signal);
+  await header.describe(info, sensitivity);
+  if (signal.aborted) return;
+  if (source === "server" && !info.source) {
+    say("Ready", "Use your camera, or drop a picture of a hand here.", true);
+    // Nothing streams, so only asking shows that the server has gone.
+    for (;; await pause(RETRY_MS)) await server.info(signal);
+  }
+  for await (const next of open(outline, signal)) {
     if (signal.aborted) return;
-    encoded = shown.encoded ?? encoded;
-    stage.show(shown.result, shown.picture);
-    readings.update(shown);
-    if (!shown.result.endOfStream) say(source instanceof Blob ? "Still" : "Live");
+    const isStill = source instanceof Blob;
+    shown = source === "server" ? source : (next.encoded ?? shown);
+    stage.show(next);
+    readings.update(next, isStill);
+    header.update(next.result, isStill);
+    if (!next.result.endOfStream) say(isStill ? "Still" : "Live");
   }
 }
 
@@ -90,10 +109,12 @@ function restart(): void {
 
 function choose(chosen: typeof source | undefined): void {
   if (!chosen) return;
-  [source, encoded] = [chosen, undefined];
+  source = chosen;
   const name = chosen instanceof Blob ? "picture" : chosen;
   for (const each of ["server", "browser", "picture"]) byId(`use-${each}`).ariaPressed = String(each === name);
   say("Connecting", "", false);
+  clear();
+  setup.reset();
   restart();
 }
 

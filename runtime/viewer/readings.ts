@@ -27,9 +27,10 @@ class HandCard {
   private history: Moment[] = [];
   private unit = "kPa";
 
-  constructor(readonly side: Side) {
-    this.card.id = side;
-    this.card.querySelector("h2")!.textContent = side === "left" ? "Left hand" : "Right hand";
+  /** `rank` counts the hands of one side from 0, since two people can each bring their right. */
+  constructor(readonly side: Side, readonly rank: number) {
+    this.card.id = rank ? `${side}-${rank + 1}` : side;
+    this.card.querySelector("h2")!.textContent = rank ? `Another ${side} hand` : side === "left" ? "Left hand" : "Right hand";
     this.solid = new SolidHand(this.card.querySelector("figure canvas")!, side);
     this.update(undefined, 0);
   }
@@ -43,6 +44,7 @@ class HandCard {
     const top = Math.max(unit === "N" ? 5 : 24, ...this.history.map((moment) => Math.max(...moment.amounts)));
     const chances = [...FINGERS, "highForce" as const].map((label) => hand?.contact?.[label] ?? 0);
     this.card.classList.toggle("away", !hand);
+    this.card.hidden = !hand && this.rank > 0;
     this.solid.show(hand?.parts);
     this.rows.forEach((row, index) => {
       row.classList.toggle("down", Boolean(peaks[index]));
@@ -50,6 +52,11 @@ class HandCard {
       row.querySelector("output")!.value = peaks[index] ? `${amounts[index].toFixed(unit === "N" ? 1 : 0)} ${unit}` : "";
       if (index < FINGERS.length) this.plot(row.querySelector("canvas")!, index, top, now);
     });
+  }
+
+  clear(): void {
+    this.history = [];
+    this.update(undefined, 0);
   }
 
   private plot(canvas: HTMLCanvasElement, finger: number, top: number, now: number): void {
@@ -67,13 +74,16 @@ class HandCard {
 }
 
 export class Readings {
-  private readonly cards = [new HandCard("left"), new HandCard("right")];
+  private readonly cards = [new HandCard("left", 0), new HandCard("right", 0)];
   private recent: { at: number; ms: number }[] = [];
 
-  update({ result, latency }: Shown): void {
+  /** A still has no touches, which take time, so its pressing fingers are counted. */
+  update({ result, latency }: Shown, isStill: boolean): void {
     const now = performance.now();
     this.showHands(result, now);
-    byId("touches").textContent = String(result.touches.filter(({ phase }) => phase !== "up").length);
+    const counted = isStill ? result.hands.flatMap(({ peaks }) => peaks) : result.touches.filter(({ phase }) => phase !== "up");
+    byId("touches").textContent = String(counted.length);
+    byId("touches-of").textContent = isStill ? "pressing" : "touches";
     if (!latency) return;
     this.recent = [...this.recent.filter(({ at }) => at > now - RATE_MS), { at: now, ms: latency.ms }];
     const count = this.recent.length;
@@ -83,12 +93,19 @@ export class Readings {
   }
 
   /** Says that nothing is being measured. */
-  pause(): void {
+  clear(): void {
     this.recent = [];
+    this.cards.forEach((card) => card.clear());
+    byId("touches").textContent = "0";
     byId("fps").textContent = byId("latency").textContent = "–";
   }
 
   private showHands({ hands }: Result, now: number): void {
-    for (const card of this.cards) card.update(hands.find(({ side }) => side === card.side), now);
+    const on = (side: Side) => hands.filter((hand) => hand.side === side);
+    for (const { side } of hands) {
+      const count = this.cards.filter((card) => card.side === side).length;
+      if (count < on(side).length) this.cards.push(new HandCard(side, count));
+    }
+    for (const card of this.cards) card.update(on(card.side)[card.rank], now);
   }
 }

@@ -1,7 +1,7 @@
 /** Where pictures and their results come from. */
 
 import { PvppError, ViewerService } from "pvpp";
-import type { Client, EstimateOptions, FollowOptions, Result } from "pvpp";
+import type { Client, EstimateOptions, FollowOptions, Point, Result } from "pvpp";
 
 export interface Shown {
   result: Result;
@@ -9,21 +9,25 @@ export interface Shown {
   picture?: ImageBitmap;
   /** The frame as it was sent, unless it is the server's own. */
   encoded?: Uint8Array;
+  /** Of the surface in use, in frame pixels. */
+  outline?: Point[];
   latency?: { ms: number; of: string };
 }
 
 export async function* serverCamera(server: Client, parts: boolean, options: FollowOptions): AsyncGenerator<Shown> {
-  for await (const { result, picture } of server.follow(ViewerService.method.watch, { parts }, options)) {
+  for await (const { result, picture, outline } of server.follow(ViewerService.method.watch, { parts }, options)) {
     const times = result!.stageTimes;
     yield {
       result: result!,
+      outline,
       picture: picture?.length ? await createImageBitmap(new Blob([picture.slice()])) : undefined,
       latency: times && { ms: Object.values(times).reduce((sum, ms) => sum + ms), of: "capture to result" },
     };
   }
 }
 
-export async function* browserCamera(server: Client, options: EstimateOptions, signal: AbortSignal): AsyncGenerator<Shown> {
+/** `surface` is the outline of the server's, in shares of a frame. */
+export async function* browserCamera(server: Client, options: EstimateOptions, surface: Point[], signal: AbortSignal): AsyncGenerator<Shown> {
   if (!navigator.mediaDevices) throw new Error("A browser lends its camera only to https or to localhost.");
   const media = await navigator.mediaDevices.getUserMedia({ video: { width: 1280, height: 720 } });
   const video = Object.assign(document.createElement("video"), { srcObject: media, muted: true, playsInline: true });
@@ -51,7 +55,8 @@ export async function* browserCamera(server: Client, options: EstimateOptions, s
     await video.play();
     for await (const result of server.stream(frames(), { ...options, signal })) {
       const latency = { ms: performance.now() - sent.at, of: "round trip" };
-      yield result.endOfStream ? { result } : { result, picture: sent.picture, encoded: sent.encoded, latency };
+      const outline = result.surfaceWidthMm ? surface.map(({ x, y }) => ({ x: x * result.width, y: y * result.height })) : [];
+      yield result.endOfStream ? { result } : { result, outline, picture: sent.picture, encoded: sent.encoded, latency };
     }
   } finally {
     media.getTracks().forEach((track) => track.stop());

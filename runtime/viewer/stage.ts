@@ -4,6 +4,7 @@ import { BIN_KPA, bins, MAP_SIZE } from "pvpp";
 import type { Hand, Point, Result } from "pvpp";
 
 import { byId, listItem } from "./dom.js";
+import type { Shown } from "./sources.js";
 
 // Samples of the plasma colour map, as in pvpp-run's overlay. Bin 0 is clear.
 export const BIN_COLOURS = ["#000000", "#4c02a1", "#7e03a8", "#aa2395", "#cc4778", "#e66c5c", "#f89540", "#fdc527", "#f0f921"];
@@ -14,6 +15,11 @@ const PIXELS = BIN_COLOURS.map((hex, bin) => {
 const BONES = [[0, 1, 2, 3, 4], [0, 5, 9, 13, 17, 0], ...[5, 9, 13, 17].map((k) => [k, k + 1, k + 2, k + 3])];
 const LONG_SIDE = 1440;
 
+interface Marks {
+  corners?: Point[];
+  target?: Point;
+}
+
 export class Stage {
   readonly canvas = byId<HTMLCanvasElement>("stage");
   private readonly pen = this.canvas.getContext("2d")!;
@@ -21,6 +27,7 @@ export class Stage {
   private picture?: ImageBitmap;
   private result?: Result;
   private outline: Point[] = [];
+  private marks: Marks = {};
   /** Frame pixels for one of the screen's, so that lines and words keep their size. */
   private unit = 1;
 
@@ -31,15 +38,26 @@ export class Stage {
     new ResizeObserver(() => this.draw()).observe(this.canvas);
   }
 
-  show(result: Result, picture?: ImageBitmap): void {
+  show({ result, picture, outline = [] }: Shown): void {
     if (picture) this.picture?.close();
-    [this.result, this.picture] = [result, picture ?? this.picture];
+    [this.result, this.picture, this.outline] = [result, picture ?? this.picture, outline];
     this.draw();
   }
 
-  mark(corners: Point[]): void {
-    this.outline = corners;
+  clear(): void {
+    this.picture?.close();
+    this.result = this.picture = undefined;
     this.draw();
+  }
+
+  /** Draws the corners that are being chosen, or the place to tap. */
+  mark(marks: Marks): void {
+    this.marks = marks;
+    this.draw();
+  }
+
+  pointAtShare(x: number, y: number): Point {
+    return { x: x * (this.result?.width ?? 0), y: y * (this.result?.height ?? 0) };
   }
 
   /** Gives where a click fell, in frame pixels. */
@@ -53,6 +71,7 @@ export class Stage {
 
   private draw(): void {
     const { canvas, pen, result, picture } = this;
+    pen.reset();
     if (!result || !picture || !canvas.clientWidth || !canvas.clientHeight) return;
     const scale = LONG_SIDE / Math.max(result.width, result.height);
     const [width, height] = [Math.ceil(result.width * scale), Math.ceil(result.height * scale)];
@@ -64,8 +83,11 @@ export class Stage {
     result.hands.forEach((hand) => this.drawHand(hand));
     for (const touch of result.touches.filter(({ phase }) => phase !== "up")) this.ring(touch, 17, "#4ade80");
     result.hands.forEach((hand) => this.labelPeaks(hand));
-    this.line(this.outline.length === 4 ? [...this.outline, this.outline[0]] : this.outline, 2, "#fca636");
-    this.outline.forEach((corner, index) => this.label(String(index + 1), corner.x, corner.y));
+    this.polygon(this.outline, result.alerts.includes("camera_moved") ? "#f87171" : "#38bdf8");
+    const { corners = [], target } = this.marks;
+    this.polygon(corners, "#fca636");
+    corners.forEach((corner, index) => this.label(String(index + 1), corner.x, corner.y));
+    if (target) [20, 26].forEach((radius) => this.ring(target, radius, "#fca636"));
   }
 
   private drawHand({ box, landmarks, pressureMap, peaks }: Hand): void {
@@ -94,6 +116,10 @@ export class Stage {
       taken.push(place);
       this.label(peak.forceN === undefined ? `${peak.pressureKpa} kPa` : `${peak.forceN.toFixed(1)} N`, place.x, place.y);
     }
+  }
+
+  private polygon(corners: Point[], colour: string): void {
+    this.line(corners.length === 4 ? [...corners, corners[0]] : corners, 2, colour);
   }
 
   private line(points: Point[], width: number, colour: string): void {

@@ -7,6 +7,7 @@ from importlib.metadata import version
 os.environ.setdefault("GRPC_DNS_RESOLVER", "native")
 
 from pvpp import aio
+from pvpp.alerts import REMEDIES, Alert
 from pvpp.client import RemoteEstimator, connect
 from pvpp.errors import (
     AuthenticationError,
@@ -46,6 +47,8 @@ from pvpp.results import (
 __version__ = version("pvpp")
 
 __all__ = [
+    "REMEDIES",
+    "Alert",
     "AuthenticationError",
     "BackendError",
     "Box",

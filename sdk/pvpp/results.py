@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from pvpp.alerts import Alert
 from pvpp.errors import PvppError
 from pvpp.forecast import Forecast
 from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE
@@ -208,6 +209,8 @@ class Result:
     surface_width_mm: float | None = None
     surface_height_mm: float | None = None
     """Of the surface that these millimetres are on, which a recalibration can change."""
+    alerts: tuple[Alert, ...] = ()
+    """What is wrong with the view now. `pvpp.REMEDIES` says what to do about each."""
 
     def without_frame(self, touches: tuple[Touch, ...] = ()) -> Result:
         """Return an `end_of_stream` result to follow this one."""
@@ -249,6 +252,7 @@ class Result:
             "hands": [hand.to_dict() for hand in self.hands],
             "touches": [asdict(touch) for touch in self.touches],
             "hints": [asdict(hint) for hint in self.hints],
+            "alerts": list(self.alerts),
             "stage_times": asdict(self.stage_times) if self.stage_times else None,
         }
 

@@ -6,6 +6,7 @@ import pytest
 import pvpp
 import pvpp_runtime
 from pvpp_runtime.server import Server
+from pvpp_runtime.setup import script
 from tests.support import scenes
 from tests.support.commands import program, serving
 from tests.support.live import NetworkCamera, events, write_secrets
@@ -101,3 +102,16 @@ def guarded(demo_bundle, surface_file, secrets):
         demo_bundle, *options, "--web", 0, "--allow-origin", "http://Friend.example:80/"
     ) as process:
         yield process
+
+
+@pytest.fixture
+def quick_script(monkeypatch):
+    """The tap test in 17 s, for a person who never hesitates."""
+    for name, value in {
+        "ROUNDS": 2,
+        "TAP_SECONDS": 0.8,
+        "HOVER_SECONDS": 1.5,
+        "READY_SECONDS": 1,
+    }.items():
+        monkeypatch.setattr(script, name, value)
+    return script.make_script(range(1, 9))

@@ -20,6 +20,7 @@ from pvpp.v1 import viewer_pb2
 from pvpp_runtime.server import Limits, Security, Server
 from pvpp_runtime.server.address import Address
 from pvpp_runtime.server.health import MAX_WATCHERS
+from pvpp_runtime.server.setup import SurfaceFile
 from pvpp_runtime.sources import open_source
 from tests.support import scenes
 from tests.support.commands import run, serving
@@ -214,7 +215,7 @@ def test_only_the_admin_token_replaces_the_surface(demo, tmp_path, monkeypatch):
     request = viewer_pb2.UseSurfaceRequest(surface_file=smaller.text()).SerializeToString()
     with Server("127.0.0.1:0", Security(token=TOKEN, admin_token=admin)) as server:
         url = server.serve_web("127.0.0.1:0")
-        server.start(demo, surface_file=tmp_path / "surface.json")
+        server.start(demo, surface_file=SurfaceFile(tmp_path / "surface.json"))
         for token, code in ((TOKEN, "PERMISSION_DENIED"), (admin, "OK")):
             _, status = socket_call(
                 url,

@@ -24,7 +24,7 @@ from tests.support.shared import REPOSITORY
 # Of these, only the options are checked here.
 NOT_RUN = {
     "needs the internet": r"pip (install|wheel)|--checkpoint paper",
-    "needs a camera": r"calibrate 0|csi:|gst:|pvpp-train record|pvpp-run \S+ 0 |--calib my-desk",
+    "needs a camera": r"calibrate 0|csi:|gst:|train record|adapt|--touch|run \S+ 0 |calib my-desk",
     "needs a GPU or a Jetson": r"pvpp-build|-m gpu|--gpu|^sudo |journalctl|tensorrt|/activate",
     "needs another machine": r"^scp |jetson:|kiosk\.local:",
     "needs ContactLabelDB, or weights from a recording": r"ContactLabelDB|\.safetensors",

@@ -11,9 +11,9 @@ from PIL import Image
 from pvpp_runtime.steps.decode import as_rgb, decode
 
 
-def write_video(path, frames, *, rotation=0, mirrored=False):
+def write_video(path, frames, *, rotation=0, mirrored=False, fps=30):
     with av.open(f"file:{path}", "w") as container:
-        stream = container.add_stream("libx264", 30, {"crf": "14", "preset": "ultrafast"})
+        stream = container.add_stream("libx264", fps, {"crf": "14", "preset": "ultrafast"})
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if rotation or mirrored:
             stream.set_display_rotation(rotation, hflip=mirrored)

@@ -5,16 +5,19 @@ import pytest
 
 from pvpp_bench.data import find_recordings, labelled_frames
 from pvpp_bench.data.actions import label_of_action
-from pvpp_train.record import ACTIONS
+from pvpp_train.record import READY_SECONDS, SECONDS, USUAL_ACTIONS
 from tests.support import scenes
 from tests.support.commands import command_line, run
 from tests.support.live import NetworkCamera, eventually
 from tests.support.media import write_video
 
 
-def test_each_prompt_has_a_label_of_its_own_but_for_no_contact():
-    labels = {tuple(label_of_action(name)) for name in ACTIONS}
-    assert len(labels) == 2 * len(ACTIONS) // 3 + 1
+def test_each_prompt_for_a_press_has_a_label_of_its_own_and_they_fit_in_three_minutes():
+    presses = [name for name in USUAL_ACTIONS if "no-contact" not in name]
+    assert len({tuple(label_of_action(name)) for name in presses}) == len(presses) == 18
+    assert label_of_action("index_slide").tolist() == [0, 1, 0, 0, 0, -1]
+    assert label_of_action("fingers-onebyone").tolist() == [1, 1, 1, 1, 1, -1]
+    assert len(USUAL_ACTIONS) * (SECONDS + READY_SECONDS) <= 180
 
 
 def test_a_video_is_recorded_under_its_prompts_in_a_new_session_each_time(tmp_path, local):

@@ -9,18 +9,18 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from pvpp.paper import BIN_PRESSURE_KPA, FIRST_CONTACT_BIN
-from pvpp_bench.data import LabelledCrop, Recording, labelled_frames
-from pvpp_bench.data.actions import Label, label, shows_touch
+from pvpp_bench.data import Recording, labelled_frames
+from pvpp_bench.data.actions import Label, is_in_turn, label
 from pvpp_bench.data.footage import Footage, frames_of
 from pvpp_bench.data.sampling import evenly
 from pvpp_bench.metrics.agreement import MIN_FRAMES_WITH_CONTACT
-from pvpp_bench.metrics.scores import Tally
+from pvpp_bench.metrics.scores import score_name
 from pvpp_export.weights.checkpoint import Checkpoint, save_checkpoint
 from pvpp_export.weights.hand_models import open_hand_models
 from pvpp_export.weights.network import Network
@@ -30,22 +30,24 @@ from pvpp_runtime.commands.terminal import track
 from pvpp_runtime.pipeline import crop_stream
 from pvpp_runtime.steps.crop import HandCrop
 from pvpp_runtime.steps.hands import HandModels
-from pvpp_runtime.steps.network import run_network
 from pvpp_train.batches import Pool, Pools
 from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
-from pvpp_train.examples import Example, fingertips_in_crop, to_odds
+from pvpp_train.examples import Example, fingertips_in_crop
 from pvpp_train.inference import TorchRunner
-from pvpp_train.losses import SOFT_TARGETS
-from pvpp_train.progress import Row, RunFolder
+from pvpp_train.progress import Row, RunFolder, describe_row
+from pvpp_train.prompted_maps import prompted_odds
 from pvpp_train.recipe import Recipe
 from pvpp_train.store import SIMULATED, Store
 from pvpp_train.trainer import Trainer, settings_of
+from pvpp_train.validation import validate
 
 _log = logging.getLogger(__name__)
 
+_CROPS_VERSION = 2  # Crops that were kept under another number are made again.
 _MAX_VALIDATED_CROPS = 1000
 _NO_TOUCH_SHARE = 0.06
+_HIGHER_IS_BETTER = ("finger_f1", "volumetric_iou")
 
 
 @dataclass(frozen=True)
@@ -94,11 +96,17 @@ class Data:
             )
 
 
-def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -> None:
+class Outcome(NamedTuple):
+    """The scores on the validation data. `before` is empty for a new network."""
+
+    before: Row
+    after: Row
+
+
+def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -> Outcome:
     """Train a checkpoint further, or a new network, and write the result to `output`.
 
-    With weak labels alone, the checkpoint's own maps take the sensor's place wherever they agree
-    with the prompt, so that it doesn't forget pressure.
+    With weak labels alone, maps are made from the prompts and the checkpoint's own maps.
     """
     checkpoint = start if isinstance(start, Checkpoint) else None
     network = start.network if isinstance(start, Checkpoint) else start
@@ -116,14 +124,20 @@ def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -
         else:
             assert checkpoint
             pools, parts = _without_a_sensor(cropping, data, checkpoint)
-        judged = store.ids(cropping.parts(data.validation, "validation"))
+        labelled = [r for r in data.validation if not (r.is_weak and is_in_turn(r.folder.name))]
+        judged = store.ids(cropping.parts(labelled, "validation"))
     _log.info("%d crops with a map, and %d with a weak label", len(pools.mapped), len(pools.weak))
     inputs = {
         "data": hashlib.sha256(repr(parts).encode()).hexdigest(),
         "checkpoint": checkpoint.weights.sha256 if checkpoint else network.encoder_name,
     }
-    validate = partial(_validate, store, evenly(judged.tolist(), _MAX_VALIDATED_CROPS), worker)
-    Trainer(network, pools, recipe, worker, folder, inputs).run(validate)
+    score = partial(validate, store, evenly(judged.tolist(), _MAX_VALIDATED_CROPS), worker)
+    before = score(network) if checkpoint and worker.leads else {}
+    if before:
+        _log.info("Before: %s", describe_row(before))
+    after = Trainer(network, pools, recipe, worker, folder, inputs).run(score)
+    if worse := [name for name in _HIGHER_IS_BETTER if after.get(name, 1) < before.get(name, 0)]:
+        _log.warning("Training made %s worse.", " and ".join(map(score_name, worse)))
     if worker.leads:
         simulated = all(recording.is_simulated for recording in data.full)
         save_checkpoint(
@@ -134,6 +148,7 @@ def fit(start: Checkpoint | Network, data: Data, recipe: Recipe, output: Path) -
         )
         folder.finish()
         _log.info("Wrote %s. The curves are in %s", output, folder.path)
+    return Outcome(before, after)
 
 
 @dataclass(frozen=True)
@@ -154,7 +169,14 @@ class _Cropping:
             )
             for recording in track(recordings, f"Cropping {kind} recordings") if recordings else ():
                 parts.append(
-                    repr((recording.fingerprint, self.every, mapper and mapper.weights))
+                    repr(
+                        (
+                            recording.fingerprint,
+                            self.every,
+                            mapper and mapper.weights,
+                            _CROPS_VERSION,
+                        )
+                    )
                     + " on glass" * self.models.glass
                 )
                 self.store.ensure(parts[-1], partial(self._examples, recording, runner))
@@ -173,34 +195,27 @@ class _Cropping:
         empty = np.zeros((LOGITS_SIZE, LOGITS_SIZE), np.uint8)
         for take in footage.takes():
             for frame in crop_stream(self.models, frames_of(take, self.every)):
-                yield from (_mapped(crop, label((), False), empty) for crop in frame.crops)
+                yield from (_example(crop, label((), False), empty) for crop in frame.crops)
 
     def _examples(self, recording: Recording, mapper: Runner | None) -> Iterator[Example]:
+        in_turn = is_in_turn(recording.folder.name)
         for item in itertools.chain.from_iterable(
             labelled_frames(self.models, recording, self.every)
         ):
             if item.pressure_kpa is not None:
-                yield _mapped(item.crop, item.label, to_bins(item.pressure_kpa))
+                yield _example(item.crop, item.label, to_bins(item.pressure_kpa))
+            elif mapper:
+                (logits,) = mapper.run(item.crop.pixels[None])["logits"]
+                yield replace(
+                    _example(item.crop, item.label), odds=prompted_odds(item, logits, in_turn)
+                )
             else:
-                odds = _own_map(mapper, item) if mapper else None
-                yield Example(item.crop.pixels, item.label, odds=odds)
+                yield _example(item.crop, item.label)
 
 
-def _mapped(crop: HandCrop, contact: Label, bins: NDArray[np.uint8]) -> Example:
+def _example(crop: HandCrop, contact: Label, bins: NDArray[np.uint8] | None = None) -> Example:
     fingertips = fingertips_in_crop(crop.hand.landmarks, crop.box)
     return Example(crop.pixels, contact, bins, fingertips=fingertips)
-
-
-def _own_map(network: Runner, item: LabelledCrop) -> NDArray[np.float16] | None:
-    """Return probabilities that fit the prompt, or None where the network misses a press.
-
-    Learning from the likeliest bins instead would wear every patch of contact down.
-    """
-    if not shows_touch(item.label):
-        empty = (SOFT_TARGETS[0] / SOFT_TARGETS[0].sum()).numpy()
-        return np.full((LOGITS_SIZE, LOGITS_SIZE, len(empty)), empty, np.float16)
-    (logits,) = network.run(item.crop.pixels[None])["logits"]
-    return to_odds(logits) if logits.argmax(axis=0).max() >= FIRST_CONTACT_BIN else None
 
 
 def _with_a_sensor(cropping: _Cropping, data: Data, recipe: Recipe) -> tuple[Pools, list[str]]:
@@ -234,27 +249,13 @@ def _without_a_sensor(
     cropping: _Cropping, data: Data, checkpoint: Checkpoint
 ) -> tuple[Pools, list[str]]:
     store, parts = cropping.store, cropping.parts(data.weak, "weakly labelled", checkpoint)
-    pressed, weak = store.ids(parts, pressed=True), store.ids(parts)
+    pressed, mapped = store.ids(parts, pressed=True), store.ids(parts, mapped=True)
     if len(pressed) < MIN_FRAMES_WITH_CONTACT:
         raise TrainingError(
-            f"{checkpoint.weights.name} sees a prompted press in only {len(pressed)} of "
-            f"{len(weak)} frames with a hand, so training would make it forget pressure. Record "
-            "firm presses with the fingertips in view, or add fully labelled data."
+            f"A hand presses in only {len(pressed)} frames of the recordings, so training would "
+            "make the network forget pressure. Record the prompts that ask for presses too."
         )
     # However few the presses are, they make up half of the maps.
-    mapped = store.ids(parts, mapped=True)
     empty = np.setdiff1d(mapped, pressed)
     balanced = np.concatenate([empty, np.resize(pressed, max(len(pressed), len(empty)))])
-    return Pools(Pool([(store, balanced)]), Pool([(store, weak)])), parts
-
-
-def _validate(store: Store, ids: Sequence[int], worker: Worker, network: Network) -> Row:
-    tally = Tally()
-    with TorchRunner(network, worker) as runner:
-        for example in (store.read([each])[0] for each in ids):
-            bins = [reading.bins for reading in run_network(runner, [example.pixels])]
-            if example.bins is None:
-                tally.add_weak(shows_touch(example.label), bins)
-            else:
-                tally.add([BIN_PRESSURE_KPA[example.bins]], bins)
-    return tally.scores().ratios()
+    return Pools(Pool([(store, balanced)])), parts

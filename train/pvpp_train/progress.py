@@ -19,6 +19,10 @@ Row = dict[str, float]
 """A step, and what was measured at it."""
 
 
+def describe_row(row: Row) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value:.4f}" for name, value in row.items())
+
+
 @dataclass(frozen=True)
 class RunFolder:
     path: Path

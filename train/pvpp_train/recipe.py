@@ -1,7 +1,7 @@
 """The settings of a run."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pvpp_train.augment import Augmentation
@@ -53,3 +53,13 @@ DISTILLING = Recipe(
     # A student sees each view many times, changed so little that the teacher's answer still holds.
     augmentation=Augmentation(flip=False, warp_chance=1, colour=0.2),
 )
+ADAPTING_COMPACT = Recipe(
+    steps=1500,
+    batch=32,
+    learning_rate=5e-4,
+    schedule="cosine",
+    optimizer="muon",
+    peak_weight=PEAK_WEIGHT,
+    augmentation=Augmentation(warp_chance=1, degrees=15, colour=0.15, stretch=0.1, window=0.5),
+)
+ADAPTING_LARGE = replace(ADAPTING_COMPACT, steps=300, batch=8, learning_rate=1e-4, optimizer="adam")

@@ -31,14 +31,19 @@ _MANNERS = {
     "press_low": "press lightly with {}, and slide about without lifting",
     "press_high": "press hard with {}, and slide about without lifting",
     "no-contact": "move {} about just above the surface, without touching",
+    "slide": "slide {} along the surface as you normally would, without lifting",
 }
 
 ACTIONS = {
     f"{fingers}_{manner}": text.format(words)
     for fingers, words in _FINGERS.items()
     for manner, text in _MANNERS.items()
-}
+} | {"fingers-onebyone": "press with each finger in turn, one at a time"}
 """The paper's prompts, by the names that carry their labels."""
+
+USUAL_ACTIONS = tuple(name for name in ACTIONS if "slide" not in name or name == "index_slide")
+SECONDS, READY_SECONDS = 4, 2.8
+"""With the usual actions, these come to just under three minutes."""
 
 _SAVE_EVERY_FRAMES = 10
 

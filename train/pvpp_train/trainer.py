@@ -19,7 +19,7 @@ from pvpp_train.devices import Worker
 from pvpp_train.errors import TrainingError
 from pvpp_train.losses import Objective
 from pvpp_train.muon import MuonWithAdam
-from pvpp_train.progress import Row, RunFolder
+from pvpp_train.progress import Row, RunFolder, describe_row
 from pvpp_train.recipe import Recipe
 
 _log = logging.getLogger(__name__)
@@ -86,7 +86,8 @@ class Trainer:
             self._done, self._history = state["done"], state["history"]
             _log.info("Resuming at step %d", self._done)
 
-    def run(self, validate: Validate | None = None) -> None:
+    def run(self, validate: Validate | None = None) -> Row:
+        """Train to the last step, and return what was measured at it."""
         worker, steps = self._worker, self._recipe.steps
         remaining = range(self._done, steps)
         loader = DataLoader(self._batches, None, sampler=remaining, num_workers=worker.loaders)
@@ -106,6 +107,7 @@ class Trainer:
                     self._save()
                     saved_at = time.monotonic()
         self._network.eval()
+        return self._history[-1]
 
     def _step(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
         recipe, progress = self._recipe, self._done / self._recipe.steps
@@ -152,8 +154,7 @@ class Trainer:
             )
         if self._worker.leads and self._reached(_VALIDATIONS):
             row |= validate(self._network) if validate else {}
-            figures = ", ".join(f"{k.replace('_', ' ')} {value:.4f}" for k, value in row.items())
-            _log.info("Step %d: %s", self._done, figures)
+            _log.info("Step %d: %s", self._done, describe_row(row))
         self._history.append({"step": self._done, **row})
 
     def _save(self) -> None:

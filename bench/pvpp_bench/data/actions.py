@@ -37,6 +37,11 @@ def shows_touch(contact: Label) -> bool:
     return bool(contact[: len(FINGERS)].max() > 0)
 
 
+def is_in_turn(action: str) -> bool:
+    """Say whether the prompt's fingers press one by one, so that no frame shows its whole label."""
+    return "onebyone" in action.casefold()
+
+
 def label_of_action(action: str) -> Label | None:
     """Return what a prompt such as `index_press_high` says, or None if it names no finger."""
     name = action.casefold().replace(" ", "_")
@@ -45,4 +50,4 @@ def label_of_action(action: str) -> Label | None:
     if "no-contact" in name:
         return label((), force)
     start = max((start for start in PRESSING if name.startswith(start)), key=len, default=None)
-    return label(PRESSING[start], UNKNOWN if "onebyone" in words else force) if start else None
+    return label(PRESSING[start], UNKNOWN if is_in_turn(action) else force) if start else None

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pvpp import PvppError
 from pvpp_bench.metrics.agreement import METRIC_NAMES
 from pvpp_bench.metrics.scores import Scores, score_name
-from pvpp_bench.report.model import Report, ServerCosts
+from pvpp_bench.report.model import BudgetCheck, Report, ServerCosts
 from pvpp_bench.speed.latency import Percentiles
 from pvpp_runtime.bundle.manifest import Agreement, Floor
 from pvpp_runtime.storage.json_files import JsonFormat
@@ -34,8 +34,8 @@ class Budgets:
     max_watts: float | None = None
     min_kept: float | None = None
 
-    def missed(self, report: Report) -> Iterator[str]:
-        """Describe each that is missed. What wasn't measured can't be within its budget."""
+    def check(self, report: Report) -> Iterator[BudgetCheck]:
+        """Check each that is set. What wasn't measured can't be within its budget."""
         served, server, accuracy = report.latency_ms["grpc"], report.server, report.accuracy
         measured = {
             "max_p50_ms": served.p50,
@@ -47,13 +47,20 @@ class Budgets:
             "min_kept": min(accuracy.kept.values(), default=None) if accuracy else None,
         }
         for name, limit in vars(self).items():
-            if limit is None:
-                continue
-            option, value = f"--{name.replace('_', '-')} {limit:g}", measured[name]
-            if value is None:
+            if limit is not None:
+                value, is_most = measured[name], name.startswith("max")
+                kept = value is not None and (value <= limit if is_most else value >= limit)
+                yield BudgetCheck(
+                    option=f"--{name.replace('_', '-')}", limit=limit, measured=value, kept=kept
+                )
+
+    def missed(self, report: Report) -> Iterator[str]:
+        for check in self.check(report):
+            option = f"{check.option} {check.limit:g}"
+            if check.measured is None:
                 yield f"{option} can't be checked: this run has no such measurement."
-            elif not (value <= limit if name.startswith("max") else value >= limit):
-                yield f"{option} is missed, at {value:.4g}."
+            elif not check.kept:
+                yield f"{option} is missed, at {check.measured:.4g}."
 
 
 class Baseline(BaseModel):

@@ -23,6 +23,13 @@ class ServerCosts(BaseModel):
     peak_memory_mb: float | None
 
 
+class BudgetCheck(BaseModel):
+    option: str
+    limit: float
+    measured: float | None
+    kept: bool
+
+
 class Report(BaseModel):
     failures: list[str]
     notes: list[str]
@@ -56,6 +63,7 @@ class Report(BaseModel):
     mlperf: dict[str, Scenario]
     server: ServerCosts | None
     power: Power | None
+    budgets: list[BudgetCheck] = []
 
     @computed_field  # type: ignore[prop-decorator]
     @property

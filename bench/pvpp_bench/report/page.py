@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from pvpp.paper import BIN_PRESSURE_KPA
 from pvpp_bench.metrics.differences import Difference
 from pvpp_bench.report.model import Report
-from pvpp_bench.report.tables import LATENCY_NAMES, tables
+from pvpp_bench.report.tables import LATENCY_NAMES, STAGE_NAMES, tables
+from pvpp_bench.report.verdict import speed_verdict
 from pvpp_runtime.commands.overlay import BIN_COLOURS, paint_bins
 
 _HISTOGRAM_BARS = 120
@@ -63,6 +64,8 @@ def render_page(report: Report, differences: Sequence[Difference]) -> str:
     return environment.get_template("page.html").render(
         report=report,
         tables=tables(report),
+        speed_verdict=speed_verdict(report),
+        stage_names=STAGE_NAMES,
         time_axis=time_axis,
         distributions=[
             (name, each, np.histogram(each.times_ms, edges)[0].tolist())

@@ -1,35 +1,41 @@
 """Lays a report out as tables of text, for the terminal and the page alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-import rich.box
-import rich.table
 from rich.console import Console
 
 from pvpp_bench.metrics.agreement import METRIC_NAMES
 from pvpp_bench.metrics.scores import score_name
 from pvpp_bench.report.model import Report
+from pvpp_bench.report.verdict import speed_verdict
 from pvpp_bench.speed.latency import Percentiles
 from pvpp_runtime.bundle.manifest import DEFAULT_FLOOR, PRECISIONS, Agreement, Floor
+from pvpp_runtime.commands.terminal import Table, print_table
 from pvpp_runtime.text import printable
 
 LATENCY_NAMES = {
-    "network": "crop to map",
-    **{f"network_{precision}": f"crop to map, {precision} in turn" for precision in PRECISIONS},
+    "network": "network alone, one hand",
+    **{
+        f"network_{precision}": f"network alone, {precision}, side by side"
+        for precision in PRECISIONS
+    },
     "pipeline": "raw frame to result",
     "grpc": "raw frame over gRPC",
-    "wire": "raw frame's wire",
+    "wire": "gRPC's share of that",
     "pipeline_jpeg": "JPEG to result",
     "grpc_jpeg": "JPEG over gRPC",
 }
+STAGE_NAMES = {
+    "decode": "decoding",
+    "hands": "finding hands",
+    "crop": "cropping",
+    "alerts": "alerts",
+    "network": "network",
+    "peaks": "finding presses",
+    "touches": "following touches",
+    "wire": "gRPC",
+}
 _TIME_COLUMNS = ("p50", "95% interval", "p90", "p99", "samples")
-
-
-@dataclass(frozen=True)
-class Table:
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
 
 
 def tables(report: Report) -> dict[str, Table]:
@@ -48,6 +54,7 @@ def tables(report: Report) -> dict[str, Table]:
         "load": _load(report),
         "mlperf": _mlperf(report),
         "costs": _costs(report),
+        "budgets": _budgets(report),
     }
     return {topic: table for topic, table in made.items() if table.rows}
 
@@ -60,12 +67,9 @@ def print_report(report: Report, console: Console) -> None:
     if report.weights_notice:
         say(report.weights_notice, "yellow")
     for table in tables(report).values():
-        header = map(printable, table.header)
-        shown = rich.table.Table(*header, box=rich.box.SIMPLE_HEAD, show_edge=False)
-        for row in table.rows:
-            shown.add_row(*map(printable, row))
-        console.print("", shown)
+        print_table(table, console)
     console.print()
+    say(speed_verdict(report))
     for note in report.notes:
         say(f"note: {note}")
     for failure in report.failures:
@@ -99,7 +103,7 @@ def _agreement(reference: str, each: Mapping[str, Agreement], least: Floor) -> T
     ]
     counts = (f"{a.frames_with_contact} of {a.frames}" for a in each.values())
     rows.append(("frames with contact", *counts, ""))
-    return Table((f"Agreement with {reference}", *each, "floor"), rows if each else ())
+    return Table((f"Agreement with {reference}", *each, "least allowed"), rows if each else ())
 
 
 def _accuracy(report: Report) -> Table:
@@ -163,7 +167,7 @@ def _latency(report: Report) -> Table:
 def _stages(report: Report) -> Table:
     whole = sum(times.mean for times in report.stages_ms.values())
     rows = [
-        (name, _number(times.mean), f"{times.mean / whole:.0%}", *_times(times)[:3])
+        (STAGE_NAMES[name], _number(times.mean), f"{times.mean / whole:.0%}", *_times(times)[:3])
         for name, times in report.stages_ms.items()
     ]
     return Table(("A JPEG's stages, in ms", "mean", "share", *_TIME_COLUMNS[:3]), rows)
@@ -175,7 +179,7 @@ def _load(report: Report) -> Table:
         (f"{run.clients} client{'s' * (run.clients > 1)}", run.frames_per_second, run.latency_ms)
         for run in report.throughput
     ]
-    name = f"age, {camera.fps:g} FPS camera ({camera.dropped_share:.0%} dropped)"
+    name = f"a {camera.fps:g} FPS camera, from capture ({camera.dropped_share:.0%} dropped)"
     runs.append((name, camera.results_per_second, camera.age_ms))
     rows = [
         (name, _number(rate, 1), *map(_number, (times.p50, times.p90, times.p99)))
@@ -217,6 +221,19 @@ def _costs(report: Report) -> Table:
     return Table(
         ("The server", ""), [(n, f"{value:.4g}") for n, value in rows if value is not None]
     )
+
+
+def _budgets(report: Report) -> Table:
+    rows = [
+        (
+            b.option,
+            f"{b.limit:g}",
+            "-" if b.measured is None else f"{b.measured:.4g}",
+            "kept" if b.kept else "MISSED",
+        )
+        for b in report.budgets
+    ]
+    return Table(("Your budgets", "limit", "measured", ""), rows)
 
 
 def _times(times: Percentiles) -> list[str]:

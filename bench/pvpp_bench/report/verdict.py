@@ -12,6 +12,9 @@ from pvpp_runtime.sources.guided import WHAT_TO_RECORD
 DEFAULT_MIN_ACCURACY = 0.7
 """Well above guessing, and under what the paper reports for its own model on its own data."""
 
+_MAX_DROPPED_SHARE = 0.1
+_SPEED_BUDGETS = ("--max-p50-ms", "--max-p99-ms", "--min-fps")
+
 
 def with_verdict(
     report: Report, subject: Subject, every_precision: bool, min_accuracy: float
@@ -40,23 +43,44 @@ def with_verdict(
     return report.model_copy(update={"failures": failures, "notes": notes})
 
 
+def speed_verdict(report: Report) -> str:
+    """Say whether the device is fast enough: by the user's budgets, and for the camera."""
+    camera = report.camera
+    keeps_up = camera.dropped_share <= _MAX_DROPPED_SHARE
+    checks = [check for check in report.budgets if check.option in _SPEED_BUDGETS]
+    missed = [check.option for check in checks if not check.kept]
+    if missed:
+        answer = f"Not fast enough: it misses {' and '.join(missed)}."
+    elif checks:
+        answer = "Fast enough: it keeps your budgets for speed."
+    else:
+        answer = "Fast enough." if keeps_up else "Not fast enough for every frame."
+    pace = "keeps up with" if keeps_up else f"drops {camera.dropped_share:.0%} of the frames of"
+    return (
+        f"{answer} It {pace} a {camera.fps:g} FPS camera, and a result usually comes "
+        f"{camera.age_ms.p50:.0f} ms after its frame."
+    )
+
+
 def _wrong_against_labels(accuracy: Accuracy, least: float) -> Iterator[str]:
     """Agreement says only that quantization did no harm, and fp32 itself may be wrong."""
+    labelled, missed = accuracy.frames + accuracy.frames_missed, ""
+    if accuracy.frames_missed:
+        missed = (
+            f", counting as wrong the {accuracy.frames_missed} of {labelled} frames in which no "
+            "hand was found"
+        )
     scores = {
         "the sensor": accuracy.contact_accuracy,
         "the prompts": accuracy.weak_contact_accuracy,
     }
-    labelled = accuracy.frames + accuracy.frames_missed
-    missed = (
-        f", counting as wrong the {accuracy.frames_missed} of {labelled} frames in which no hand "
-        "was found"
-    ) * bool(accuracy.frames_missed)
-    known = {labels: score for labels, score in scores.items() if score is not None}
-    for labels, score in (known or {"the labels": 1.0}).items():
-        if labelled and (overall := score * accuracy.frames / labelled) < least:
+    if labelled and not accuracy.frames:
+        scores = {"the labels": 0}
+    for labels, score in scores.items():
+        if score is not None and (overall := score * accuracy.frames / labelled) < least:
             yield (
                 f"Contact accuracy against {labels} is {overall:.4f}{missed}. That is under "
-                f"--min-accuracy {least:g}. Adapt the weights with `pvpp-train fit`."
+                f"--min-accuracy {least:g}. Adapt the weights with `pvpp-train adapt`."
             )
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pvpp.paper import BIN_LOWER_EDGE_KPA, CROP_SIZE
+from pvpp.paper import BIN_LOWER_EDGE_KPA, CROP_SIZE, FIRST_CONTACT_BIN
 
 LOGITS_SIZE = CROP_SIZE // 4
 
@@ -14,6 +14,12 @@ def to_bins(pressure_kpa: NDArray[np.float32]) -> NDArray[np.uint8]:
     pressed = pressure_kpa > 0
     bins[pressed] = np.digitize(pressure_kpa[pressed], BIN_LOWER_EDGE_KPA[1:])
     return bins
+
+
+def contact_margin(logits: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return each cell's best logit with contact, less its best without."""
+    without, within = np.split(logits, [FIRST_CONTACT_BIN])
+    return np.asarray(within.max(axis=0) - without.max(axis=0))
 
 
 def _interpolation() -> NDArray[np.float32]:

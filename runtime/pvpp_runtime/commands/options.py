@@ -26,6 +26,10 @@ PrecisionOption = Annotated[
 SurfaceOption = Annotated[
     Path | None, Option(metavar="FILE", help="From pvpp-surface: gives millimetres and newtons.")
 ]
+SensitivityOption = Annotated[
+    float | None,
+    Option(min=0, max=1, help="Higher finds lighter touches. By default the surface's, or 0.5."),
+]
 GlassOption = Annotated[bool, Option("--glass", help="Ignore the hands' reflections.")]
 TokenFileOption = Annotated[
     Path | None, Option(metavar="FILE", help="Holds the server's token. Or set PVPP_TOKEN.")

@@ -27,6 +27,7 @@ from pvpp_runtime.commands.writers import open_writer
 from pvpp_runtime.estimator import describe
 from pvpp_runtime.sources import CameraSettings, open_source
 from pvpp_runtime.sources.calibration import as_calibrated
+from pvpp_runtime.steps.alerts.log import AlertLog
 from pvpp_runtime.steps.decode import decode
 from pvpp_runtime.storage.files import replacing
 from pvpp_runtime.surface import Surface
@@ -56,6 +57,7 @@ def run(
         int | None, Option(metavar="16|30", help="Add each hand's next steps, and hints.")
     ] = None,
     surface: options.SurfaceOption = None,
+    sensitivity: options.SensitivityOption = None,
     glass: options.GlassOption = False,
     token_file: options.TokenFileOption = None,
     tls: options.TlsOption = None,
@@ -90,10 +92,14 @@ def run(
         draw = overlay and stack.enter_context(open_writer(overlay, one_frame=total == 1))
         lines = sys.stdout if to_stdout else jsonl and _open_lines(jsonl, stack)
         if not options.is_address(target):
-            local = load(target, backend=backend, precision=precision, glass=glass)
+            local = load(
+                target, backend=backend, precision=precision, glass=glass, sensitivity=sensitivity
+            )
             estimator: Estimator = stack.enter_context(local)
         elif glass:
             raise PvppError("Give --glass to pvpp-serve, which looks for the hands.")
+        elif sensitivity is not None and not calibrated:
+            raise PvppError("Give --sensitivity to pvpp-serve, or add --surface here.")
         else:
             token = options.read_token(token_file)
             estimator = stack.enter_context(pvpp.connect(target, token=token, tls=tls_ca or tls))
@@ -105,18 +111,21 @@ def run(
             parts=parts,
             forecast=intent,
             hints=bool(intent),
-            surface=calibrated.text().encode() if calibrated else True,
+            surface=calibrated.with_sensitivity(sensitivity).text().encode()
+            if calibrated
+            else True,
         )
         notice, stop = estimator.info().weights_notice, stop_on_signal()
         if options.is_address(target):  # A server that is away would be waited for.
             threading.Thread(
                 target=_close_when_stopped, args=(estimator, stop), daemon=True
             ).start()
-        results = run_source(stream, footage, stop)
+        results, alert_log = run_source(stream, footage, stop), AlertLog()
         try:
             for name, frame, result in results if to_stdout else track(results, "Running", total):
                 if lines:
                     print(json.dumps({"source": name, **result.to_dict()}), file=lines, flush=True)
+                alert_log.update(result)
                 if frame is None:
                     continue
                 if draw:

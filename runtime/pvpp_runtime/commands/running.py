@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ Stream = Callable[[Iterable[Frame]], Iterator[Result]]
 
 def run_source(
     stream: Stream, source: Source, stop: threading.Event
-) -> Iterator[tuple[str, Frame | None, Result]]:
+) -> Generator[tuple[str, Frame | None, Result], None, None]:
     """Yield each result with its take's name and its frame, numbered through the whole source.
 
     A camera's frames are dropped if `stream` can't keep up. A result that only lifts touches has

@@ -21,8 +21,9 @@ from pvpp_runtime.commands.camera import with_camera_options
 from pvpp_runtime.commands.logs import start_log
 from pvpp_runtime.commands.program import Program
 from pvpp_runtime.server import Limits, Security, Server
+from pvpp_runtime.server.setup import SurfaceFile
 from pvpp_runtime.server.tuio import DEFAULT_VERSION, Version
-from pvpp_runtime.sources import CameraSettings, open_source
+from pvpp_runtime.sources import CameraSettings, Source, open_source
 from pvpp_runtime.sources.calibration import as_calibrated
 from pvpp_runtime.surface import Surface
 
@@ -47,6 +48,7 @@ def serve(
         ),
     ] = None,
     surface: options.SurfaceOption = None,
+    sensitivity: options.SensitivityOption = None,
     glass: options.GlassOption = False,
     web: Annotated[
         str | None, Option(metavar="[HOST:]PORT", help="Serve the viewer, and WebSocket clients.")
@@ -120,8 +122,9 @@ def serve(
     for secret in filter(None, (token_file, admin_token_file, tls_key)):
         if apps and secret.resolve().is_relative_to(apps.resolve()):
             raise typer.BadParameter(f"it would publish {secret}. Move that.", param_hint="--apps")
-    calibrated = Surface.open(surface) if surface else None
     camera = None if source is None else open_source(source, settings)
+    file = SurfaceFile(surface) if surface else _viewers_file(camera) if web else None
+    calibrated = Surface.open(file.path) if file and (file.path.exists() or not web) else None
     if camera and calibrated:
         camera = as_calibrated(camera, calibrated)
     admin_token = options.read_token(admin_token_file) if admin_token_file else None
@@ -142,14 +145,28 @@ def serve(
             server.send_tuio(_on_loopback(tuio), tuio_version)
         url = web and server.serve_web(_on_loopback(web), allow_origin or (), apps)
         estimator = stack.enter_context(
-            load(bundle, backend=backend, precision=precision, surface=calibrated, glass=glass)
+            load(
+                bundle,
+                backend=backend,
+                precision=precision,
+                surface=calibrated,
+                glass=glass,
+                sensitivity=sensitivity,
+            )
         )
         stack.callback(server.close)  # Before the estimator that its calls use.
-        server.start(estimator, camera, surface)
+        server.start(estimator, camera, file)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
-        if calibrated:
-            _log.info("Touches are in mm, on %g×%g.", calibrated.width_mm, calibrated.height_mm)
+        if file and calibrated:
+            size_mm = calibrated.width_mm, calibrated.height_mm
+            _log.info("Touches are in mm, on %g×%g, from %s.", *size_mm, file.path)
+        elif surface:
+            _log.warning(
+                "There is no %s yet, so touches are in pixels. Set up in the viewer.", surface
+            )
+        elif camera and web:
+            _log.info("Touches are in pixels. For millimetres and newtons, set up in the viewer.")
         elif camera:
             _log.info("Touches are in pixels. For millimetres and newtons, give --surface.")
         if url:
@@ -164,6 +181,13 @@ def serve(
             if server.failure:
                 raise server.failure
     _log.info("Stopped")
+
+
+def _viewers_file(camera: Source | None) -> SurfaceFile:
+    """Its name stands for the camera and its settings, so that another never takes it up."""
+    return SurfaceFile(
+        Path(f"pvpp-surface-{camera.digest if camera else 'clients'}.json"), was_named=False
+    )
 
 
 def _share_one_heap() -> None:

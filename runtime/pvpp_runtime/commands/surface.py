@@ -5,7 +5,7 @@ import logging
 import math
 import re
 import shlex
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, get_args
@@ -30,6 +30,8 @@ from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface import board as charuco
 from pvpp_runtime.surface import calibrate as fitting
 from pvpp_runtime.surface.file import MAX_SIDE_MM, MIN_SIDE_MM
+from pvpp_runtime.surface.printing import Paper
+from pvpp_runtime.surface.targets import targets_page
 
 _log = logging.getLogger(__name__)
 
@@ -50,29 +52,40 @@ _MAX_SEARCHED_FRAMES = 150
 _SourceArgument = Annotated[
     str, Argument(metavar="SOURCE", help="The camera, or pictures or a video from it.")
 ]
+_PaperOption = Annotated[
+    Paper, Option(metavar="a4|letter", case_sensitive=False, help="The page's size.")
+]
 _OutputOption = Annotated[Path, Option("--output", "-o", metavar="FILE", help="What to write.")]
 
 
 def board(
     output: Annotated[Path, Argument(metavar="[FILE]", help="A PDF or a PNG.")] = Path("board.pdf"),
-    paper: Annotated[
-        charuco.Paper, Option(metavar="a4|letter", case_sensitive=False, help="The page's size.")
-    ] = "a4",
+    paper: _PaperOption = "a4",
 ) -> None:
     """Write the ChArUco board, to print at 100%.
 
     Examples:
       pvpp-surface board --paper letter
     """
-    if output.suffix.lower() not in (".pdf", ".png"):
-        raise typer.BadParameter(f"{output} must end in .pdf or .png.")
-    ours = (charuco.board_page(each, output.suffix[1:]) for each in get_args(charuco.Paper))
-    if output.exists() and output.read_bytes() not in ours:
-        raise SurfaceError(f"{output} exists. Name another file.")
-    write_whole(output, charuco.board_page(paper, output.suffix[1:]))
+    _write_page(charuco.board_page, output, paper)
     _log.info(
         "Wrote %s. Print it at 100%%, so that each square is %g mm.", output, charuco.SQUARE_MM
     )
+
+
+def targets(
+    output: Annotated[Path, Argument(metavar="[FILE]", help="A PDF or a PNG.")] = Path(
+        "targets.pdf"
+    ),
+    paper: _PaperOption = "a4",
+) -> None:
+    """Write the tap test's sheet of targets, to print at 100%.
+
+    Examples:
+      pvpp-surface targets --paper letter
+    """
+    _write_page(targets_page, output, paper)
+    _log.info("Wrote %s. Print it at 100%%, and run `pvpp-bench --touch`.", output)
 
 
 @with_camera_options
@@ -116,7 +129,7 @@ def calibrate(
         _log.info("The lens bends nothing that shows, or the board was seen in too few places.")
     if surface.width_mm * surface.height_mm < math.prod(charuco.SQUARES) * square_mm**2 / 4:
         _log.warning("The surface is far smaller than the board. Is --area in millimetres?")
-    _save(surface, output)
+    _save(surface.with_view_of(last, views[-1].sheet_outline()), output)
 
 
 @with_camera_options
@@ -154,7 +167,16 @@ def corners(
     surface = fitting.from_corners(pixels, camera, size_mm)
     for x, y in pixels[((pixels < 0) | (pixels > size)).any(axis=1)]:
         _log.warning("The corner %g,%g is outside this %d×%d picture.", x, y, *size)
-    _save(surface, output)
+    _save(surface.with_view_of(image), output)
+
+
+def _write_page(draw: Callable[[Paper, str], bytes], output: Path, paper: Paper) -> None:
+    if output.suffix.lower() not in (".pdf", ".png"):
+        raise typer.BadParameter(f"{output} must end in .pdf or .png.")
+    ours = (draw(each, output.suffix[1:]) for each in get_args(Paper))
+    if output.exists() and output.read_bytes() not in ours:
+        raise SurfaceError(f"{output} exists. Name another file.")
+    write_whole(output, draw(paper, output.suffix[1:]))
 
 
 def _frames_to_search(source: Source, lens: bool) -> Generator[Frame, None, None]:
@@ -175,8 +197,8 @@ def _frames_to_search(source: Source, lens: bool) -> Generator[Frame, None, None
             yield frame
 
 
-def _find_views(frames: Iterable[Frame], name: str) -> tuple[list[charuco.View], Image]:
-    views: list[charuco.View] = []
+def _find_views(frames: Iterable[Frame], name: str) -> tuple[list[charuco.BoardView], Image]:
+    views: list[charuco.BoardView] = []
     image: Image | None = None
     view = None
     for frame in frames:
@@ -220,4 +242,4 @@ def _save(surface: Surface, path: Path) -> None:
     )
 
 
-main = Program(board, calibrate, corners, about=_ABOUT)
+main = Program(board, calibrate, corners, targets, about=_ABOUT)

@@ -1,10 +1,13 @@
-"""What a person sees of long work on standard error."""
+"""What a person sees at a terminal: tables, prompts and the progress of long work."""
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass
 from typing import TypeVar
 
+import rich.box
+import rich.table
 from rich import progress
 from rich.console import Console
 
@@ -16,6 +19,20 @@ _Item = TypeVar("_Item")
 _LOG_EVERY_SECONDS = 15
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def print_table(table: Table, to: Console) -> None:
+    header = map(printable, table.header)
+    shown = rich.table.Table(*header, box=rich.box.SIMPLE_HEAD, show_edge=False)
+    for row in table.rows:
+        shown.add_row(*map(printable, row))
+    to.print("", shown)
 
 
 def track(items: Iterable[_Item], label: str, total: int | None = None) -> Iterator[_Item]:

@@ -16,3 +16,8 @@ def palm_size(landmarks: Points) -> float:
     knuckles = landmarks[KNUCKLES]
     length = np.linalg.norm(knuckles - landmarks[WRIST], axis=1).max()
     return float(max(length, 1.5 * np.linalg.norm(knuckles[0] - knuckles[-1])))
+
+
+def distances_between(points: Points, tips: Points) -> Points:
+    distances: Points = np.hypot(points[:, :1] - tips[:, 0], points[:, 1:] - tips[:, 1])
+    return distances

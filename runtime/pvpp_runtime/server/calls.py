@@ -23,7 +23,7 @@ _Message = TypeVar("_Message", bound=Message)
 IDLE_SECONDS = 5.0
 """A call whose client has sent nothing for so long is ended, if another needs its place."""
 
-_LASTING = ("EstimateStream", "Subscribe", "Watch")
+_LASTING = ("EstimateStream", "Subscribe", "Watch", "TapTest")
 _MAX_DETAILS = 500  # Past 8 KiB of headers, a client reports that instead of the status.
 
 

@@ -1,7 +1,8 @@
-"""Prometheus metrics. None counts touches, whose timing would show what is typed."""
+"""Prometheus metrics."""
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from socketserver import ThreadingTCPServer
@@ -16,11 +17,12 @@ from prometheus_client import (
 )
 from prometheus_client import Info as InfoMetric
 
-from pvpp import Info, Result, StageTimes
+from pvpp import REMEDIES, Info, Result, StageTimes
 from pvpp_runtime.server.address import Address
 
 _SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.1, 0.2, 0.5, 1, 2)
 _REQUEST_SECONDS = 5  # A connection that sends nothing would keep its thread for ever.
+_TOUCH_BATCH_SECONDS = 5  # Counted one by one, their timing would show what is typed.
 
 
 class Metrics:
@@ -49,6 +51,11 @@ class Metrics:
         self._age = Histogram(
             "pvpp_result_age_seconds", "From capture to result", registry=registry, buckets=_SECONDS
         )
+        self._hands = Gauge("pvpp_hands", "Hands that the camera sees", registry=registry)
+        self._touches = Counter("pvpp_touches", "The camera's touches", registry=registry)
+        alert = Gauge("pvpp_alert", "1 while the camera has it", ["alert"], registry=registry)
+        self._alerts = {name: alert.labels(name) for name in REMEDIES}
+        self._uncounted_touches, self._touches_due_at = 0, 0.0
 
     @contextmanager
     def served(self, address: Address) -> Iterator[Address]:
@@ -90,3 +97,15 @@ class Metrics:
         self.count_frame("camera", result.stage_times)
         self._dropped.inc(result.dropped_frames)
         self._age.observe(sum(vars(result.stage_times).values()) / 1000)
+        self._hands.set(len(result.hands))
+        for name, gauge in self._alerts.items():
+            gauge.set(name in result.alerts)
+        self._uncounted_touches += sum(touch.phase == "down" for touch in result.touches)
+        if (now := time.monotonic()) >= self._touches_due_at:
+            self._touches.inc(self._uncounted_touches)
+            self._uncounted_touches, self._touches_due_at = 0, now + _TOUCH_BATCH_SECONDS
+
+    def clear_live(self) -> None:
+        """A camera that is away has no hands and no alerts."""
+        for gauge in (self._hands, *self._alerts.values()):
+            gauge.set(0)

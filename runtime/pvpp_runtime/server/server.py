@@ -26,6 +26,7 @@ from pvpp_runtime.server.metrics import Metrics
 from pvpp_runtime.server.security import Security
 from pvpp_runtime.server.service import PressureService
 from pvpp_runtime.server.session import CameraSession
+from pvpp_runtime.server.setup import SurfaceFile
 from pvpp_runtime.server.tuio import DEFAULT_VERSION, TuioSender, Version
 from pvpp_runtime.server.viewer import ViewerService
 from pvpp_runtime.sources import Source
@@ -135,7 +136,7 @@ class Server(Closing):
         self,
         estimator: LocalEstimator,
         source: Source | None = None,
-        surface_file: Path | None = None,
+        surface_file: SurfaceFile | None = None,
     ) -> None:
         """Raises `SourceError` or `SurfaceError` if `source` gives no first frame that fits.
 
@@ -175,8 +176,11 @@ class Server(Closing):
             self._metrics.count_live(result)
             if not (self._health.serving or self.failure):
                 self._health.set_serving(True)
+            self._health.set_camera(is_well=set(result.alerts) <= {"hand_too_small"})
 
     def camera_lost(self) -> None:
+        self._health.set_camera(is_well=False)
+        self._metrics.clear_live()
         if self._health.serving:
             self._metrics.camera_losses.inc()
             self._health.set_serving(False)

@@ -17,6 +17,7 @@ from pvpp_runtime.pipeline import Models, Pipeline
 from pvpp_runtime.server.broadcast import Broadcast
 from pvpp_runtime.sources import Source
 from pvpp_runtime.sources.latest import LatestFrameReader
+from pvpp_runtime.steps.alerts.log import AlertLog
 from pvpp_runtime.steps.forecast.stream import require_forecaster
 from pvpp_runtime.steps.timing import summed_times
 from pvpp_runtime.surface import Surface, require_surface
@@ -47,28 +48,28 @@ class CameraSession(Closing):
         self, models: Models, source: Source, surface: Surface | None, max_subscribers: int
     ) -> None:
         self.source, self.broadcast = source, Broadcast(max_subscribers)
-        self.newest: tuple[int, Frame] | None = None
-        """The last result's frame, and its number. None while the camera is away."""
-        self._models, self._pipeline = models, Pipeline(models, surface)
+        self.newest: tuple[Result, Frame] | None = None
+        """The last result, and its frame. None while the camera is away."""
+        self.pipeline, self._alert_log = Pipeline(models, surface), AlertLog()
         self._misses: int | None = 0  # Frames of contact beside the surface, until one is on it.
         self._behind_until = 0.0
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
         self._reader = self._open()
         try:
-            self._pipeline.prepare(next(self._requests())).estimate()
+            self.pipeline.prepare(next(self._requests())).estimate()
         except BaseException:
             self._reader.close()
             raise
 
     @property
     def surface(self) -> Surface | None:
-        return self._pipeline.surface
+        return self.pipeline.surface
 
     @surface.setter
     def surface(self, surface: Surface | None) -> None:
         """Subscribers are let go, so that each asks for the new surface's size as it returns."""
-        self._pipeline.surface, self._misses = surface, 0
+        self.pipeline.surface, self._misses = surface, 0
         self.broadcast.end(UnavailableError("The surface has changed."), for_good=False)
 
     def is_behind(self) -> bool:
@@ -78,7 +79,7 @@ class CameraSession(Closing):
     def subscription(self, options: ResultOptions) -> AbstractContextManager[Mailbox]:
         """Raises for options that can't be met, and `LimitExceededError`."""
         if options.intent or options.hints:
-            require_forecaster(self._models.forecaster)
+            require_forecaster(self.pipeline.models.forecaster)
         if options.surface_image:
             require_surface(self.surface)
         return self.broadcast.subscription(options)
@@ -107,7 +108,7 @@ class CameraSession(Closing):
         hung: list[LatestFrameReader] = []
         while not self._stopping.is_set():
             try:
-                for result in self._pipeline.run(self._requests()):
+                for result in self.pipeline.run(self._requests()):
                     self._publish(result, sink)
                     if fault and not result.end_of_stream:
                         _log.info("%s is back", name, extra={"event": "camera_back"})
@@ -133,18 +134,19 @@ class CameraSession(Closing):
         raise SourceError(f"{self.source.name} has ended.")
 
     def _publish(self, result: Result, sink: ResultSink) -> None:
-        request = self._pipeline.last_request
+        request = self.pipeline.last_request
         assert request
         if not result.end_of_stream:
             since_capture_ms = (time.perf_counter_ns() - result.capture_time_ns) / 1e6
             result = replace(
-                result, stage_times=summed_times(self._pipeline.stage_ms, since_capture_ms)
+                result, stage_times=summed_times(self.pipeline.stage_ms, since_capture_ms)
             )
-            self.newest = result.frame_number, request.frame
+            self.newest = result, request.frame
         if result.dropped_frames:
             self._behind_until = time.monotonic() + _BEHIND_SECONDS
         sink.publish(result)
         self.broadcast.publish(result, request.options)
+        self._alert_log.update(result)
         self._warn_if_every_press_misses(result)
 
     def _warn_if_every_press_misses(self, result: Result) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 import re
 from collections.abc import Generator, Iterable, Iterator
@@ -101,6 +102,18 @@ class Source:
     def device(self) -> str | None:
         """What tells this camera from the machine's others, where that is known."""
         return self._spec if self._spec.startswith((f"{camera.DEVICES}/v4l/", "csi://")) else None
+
+    @property
+    def digest(self) -> str:
+        """A few letters that change with the source, or with a setting that changes its view."""
+        view = (
+            self._spec,
+            self.settings.width / self.settings.height,
+            self.settings.mirror,
+            self.settings.rotate % 360,
+            self.settings.focus,
+        )
+        return hashlib.sha256(ascii(view).encode()).hexdigest()[:6]
 
     def count_takes(self) -> int:
         return 1 if self._numbers or self.is_live else len(self.files)

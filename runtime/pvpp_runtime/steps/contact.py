@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvpp import Contact
-from pvpp.paper import FIRST_CONTACT_BIN
 from pvpp.results import FINGERS
-from pvpp_runtime.parts.skeleton import FINGERTIPS, REACH_PALMS, palm_size
+from pvpp_runtime.bundle.bins import contact_margin
+from pvpp_runtime.parts.skeleton import FINGERTIPS, REACH_PALMS, distances_between, palm_size
 from pvpp_runtime.steps.crop import HandCrop
 
 LOG_ODDS_PER_MARGIN = 4
-"""A cell's margin is its best logit with contact, less its best without. At a peak of the margin,
-training makes this many times the margin the log odds of a touch."""
+"""At a peak of the contact margin, training makes this many times it the log odds of a touch."""
 
 _PEAK_WINDOW = np.ones((5, 5), np.uint8)
 _EMPTY_MARGIN = -2.0  # What the paper's soft targets give a cell with no pressure.
@@ -25,7 +24,7 @@ _EMPTY_MARGIN = -2.0  # What the paper's soft targets give a cell with no pressu
 
 def contact_at_fingertips(labels: Contact, logits: NDArray[np.float32], crop: HandCrop) -> Contact:
     """Return `labels`, with each finger's from the highest peak that is nearest to its tip."""
-    margin = logits[FIRST_CONTACT_BIN:].max(axis=0) - logits[:FIRST_CONTACT_BIN].max(axis=0)
+    margin = contact_margin(logits)
     rows, columns = np.nonzero(
         (margin == cv2.dilate(margin, _PEAK_WINDOW)) & (margin > _EMPTY_MARGIN)
     )
@@ -34,7 +33,7 @@ def contact_at_fingertips(labels: Contact, logits: NDArray[np.float32], crop: Ha
         np.column_stack([columns, rows]) / (len(margin) - 1) * (box.width, box.height) + box[:2]
     )
     tips = np.concatenate([hand[FINGERTIPS] for hand in (landmarks, *crop.other_hands)])
-    distances = np.linalg.norm(points[:, None] - tips, axis=2)
+    distances = distances_between(points, tips)
     near = distances.min(axis=1) < REACH_PALMS * palm_size(landmarks)
     best = np.full(len(tips), _EMPTY_MARGIN)
     np.maximum.at(best, distances.argmin(axis=1)[near], margin[rows, columns][near])

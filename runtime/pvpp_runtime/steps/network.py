@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvpp import Contact
+from pvpp.paper import FIRST_CONTACT_BIN
 from pvpp_runtime.backends import Runner
 from pvpp_runtime.bundle.bins import bins_from_logits
 from pvpp_runtime.bundle.signatures import pressure_outputs
 from pvpp_runtime.steps.contact import contact_at_fingertips
 from pvpp_runtime.steps.crop import HandCrop
+
+DEFAULT_SENSITIVITY = 0.5
+"""Leaves the network's answer as it is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +24,8 @@ class NetworkOutput:
 
     bins: NDArray[np.uint8]
     contact: Contact
+    logits: NDArray[np.float32] | None = None
+    """9×112×112, whatever the sensitivity, if they were fetched."""
 
 
 def run_network(network: Runner, crops: Sequence[NDArray[np.uint8]]) -> list[NetworkOutput]:
@@ -35,14 +41,34 @@ def run_network(network: Runner, crops: Sequence[NDArray[np.uint8]]) -> list[Net
 
 
 def run_on_hands(
-    network: Runner, crops: Sequence[HandCrop], contact_from_map: bool
+    network: Runner,
+    crops: Sequence[HandCrop],
+    contact_from_map: bool,
+    sensitivity: float = DEFAULT_SENSITIVITY,
+    with_logits: bool = False,
 ) -> list[NetworkOutput]:
     """The same for tracked hands, whose fingers' contact may then be read from the map."""
     pixels = [crop.pixels for crop in crops]
-    if not (crops and contact_from_map):
+    if not (crops and (contact_from_map or with_logits or sensitivity != DEFAULT_SENSITIVITY)):
         return run_network(network, pixels)
     maps, labels = network.run(np.stack(pixels), ["logits", "contact"]).values()
     return [
-        NetworkOutput(bins_from_logits(logits), contact_at_fingertips(Contact(*own), logits, crop))
+        read_logits(logits, Contact(*own), crop, contact_from_map, sensitivity)
         for logits, own, crop in zip(maps, labels.tolist(), crops, strict=True)
     ]
+
+
+def read_logits(
+    logits: NDArray[np.float32],
+    labels: Contact,
+    crop: HandCrop,
+    contact_from_map: bool,
+    sensitivity: float,
+) -> NetworkOutput:
+    """Sensitivity adds from -1 to 1 to the logits of contact, which leaves their order alone."""
+    biased = logits
+    if sensitivity != DEFAULT_SENSITIVITY:
+        biased = logits.copy()
+        biased[FIRST_CONTACT_BIN:] += 2 * (sensitivity - DEFAULT_SENSITIVITY)
+    contact = contact_at_fingertips(labels, biased, crop) if contact_from_map else labels
+    return NetworkOutput(bins_from_logits(biased), contact, logits)

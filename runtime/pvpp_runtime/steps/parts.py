@@ -16,9 +16,9 @@ from pvpp.paper import BIN_PRESSURE_KPA
 from pvpp.parts import PARTS, UNKNOWN_BIN, Part
 from pvpp.results import Points
 from pvpp_runtime.parts.mesh import hand_model
-from pvpp_runtime.parts.skeleton import FINGERTIPS, palm_size
+from pvpp_runtime.parts.skeleton import FINGERTIPS, distances_between, palm_size
 from pvpp_runtime.steps.crop import HandCrop
-from pvpp_runtime.steps.peaks import contact_patches, distances_between
+from pvpp_runtime.steps.peaks import contact_patches
 
 _POINTS_PER_PATCH = 48
 _MIN_SHARE = 0.4  # Of the force that the patch's main part has.

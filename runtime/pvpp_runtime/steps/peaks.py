@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pvpp import Box, Finger, Hand, Peak, Result
+from pvpp import Alert, Box, Finger, Hand, Peak, Result
 from pvpp.paper import BIN_PRESSURE_KPA, CROP_SIZE, FIRST_CONTACT_BIN
 from pvpp.results import FINGERS, Points
-from pvpp_runtime.parts.skeleton import FINGERTIPS, REACH_PALMS, palm_size
+from pvpp_runtime.parts.skeleton import FINGERTIPS, REACH_PALMS, distances_between, palm_size
 from pvpp_runtime.steps.crop import CroppedFrame, HandCrop
 from pvpp_runtime.steps.network import NetworkOutput
 from pvpp_runtime.surface import Surface, require_surface
@@ -61,22 +61,31 @@ def unnamed_peaks(bins: NDArray[np.uint8], box: Box) -> tuple[Peak, ...]:
 
 
 def with_peaks(
-    frame: CroppedFrame, outputs: Sequence[NetworkOutput], surface: Surface | None, top_down: bool
+    frame: CroppedFrame,
+    outputs: Sequence[NetworkOutput],
+    surface: Surface | None,
+    top_down: bool,
+    alerts: tuple[Alert, ...] = (),
 ) -> Result:
-    """Return the frame's hands with their maps and peaks, and with `top_down` the surface image."""
+    """Return the frame's hands with their maps and peaks, and with `top_down` the surface image.
+
+    If the camera has moved, nothing is placed on the surface.
+    """
     if top_down:
         require_surface(surface)
-    plane = surface.plane(frame.width, frame.height) if surface else None
-    hands = tuple(hand_with_peaks(*pair, plane) for pair in zip(frame.crops, outputs, strict=True))
+    plane = surface.touch_plane(frame.width, frame.height) if surface else None
+    known = None if "camera_moved" in alerts else plane
+    hands = tuple(hand_with_peaks(*pair, known) for pair in zip(frame.crops, outputs, strict=True))
     return Result(
         frame.number,
         frame.capture_time_ns,
         frame.width,
         frame.height,
         hands,
-        surface_image=plane.top_down(hands) if plane and top_down else None,
+        surface_image=plane.top_down(hands if known else ()) if plane and top_down else None,
         surface_width_mm=plane.width_mm if plane else None,
         surface_height_mm=plane.height_mm if plane else None,
+        alerts=alerts,
     )
 
 
@@ -178,8 +187,3 @@ def _best_pairs(worth: Points) -> list[tuple[int, int]]:
 @cache
 def _arrangements(items: int, places: int) -> NDArray[np.intp]:
     return np.array(list(itertools.permutations(range(items), places)))
-
-
-def distances_between(points: Points, tips: Points) -> Points:
-    distances: Points = np.hypot(points[:, :1] - tips[:, 0], points[:, 1:] - tips[:, 1])
-    return distances

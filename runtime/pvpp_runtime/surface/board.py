@@ -1,27 +1,24 @@
 """The ChArUco board: draws it for printing, and finds its corners in a picture."""
 
-import io
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
 import PIL.Image
-from PIL import ImageDraw, ImageFont
+from numpy.typing import NDArray
 
 from pvpp import SurfaceError
 from pvpp.frame import Image
 from pvpp.results import Points
+from pvpp_runtime.surface.plane import UNIT_SQUARE, project
+from pvpp_runtime.surface.printing import PRINTED_PIXELS_PER_MM, Paper, printed_page
 
 SQUARES = (10, 7)
 SQUARE_MM = 25.0
 
-Paper = Literal["a4", "letter"]
-
-_PAPER_MM = {"a4": (297, 210), "letter": (279.4, 215.9)}
 _MARKER_SHARE = 0.7
-_PIXELS_PER_MM = 12
 _MIN_CORNERS = 12
 _MIN_LINES = 3
 _MIN_CONTRAST = 15
@@ -33,7 +30,7 @@ _MIN_STRAYS, _MIN_STRAY_SHARE = 3, 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class BoardView:
     """The corners that one picture shows."""
 
     ids: tuple[int, ...]
@@ -45,11 +42,22 @@ class View:
         rows, columns = np.divmod(self.ids, SQUARES[0] - 1)
         return np.column_stack([columns + 1.0, rows + 1.0])
 
+    def to_pixels(self) -> NDArray[np.float64]:
+        """Return the homography from squares to pixels."""
+        return np.asarray(cv2.findHomography(self.squares, self.pixels)[0], np.float64)
+
+    def sheet_outline(self) -> Points:
+        """Return the pixels of a rectangle that takes in the paper around the board."""
+        return project(self.to_pixels(), UNIT_SQUARE * np.add(SQUARES, 3) - 1.5)
+
+
+def marker_dictionary() -> Any:
+    return cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
+
 
 @cache
 def _board() -> Any:
-    markers = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
-    return cv2.aruco.CharucoBoard(SQUARES, 1.0, _MARKER_SHARE, markers)
+    return cv2.aruco.CharucoBoard(SQUARES, 1.0, _MARKER_SHARE, marker_dictionary())
 
 
 def board_picture(pixels_per_square: int) -> Any:
@@ -58,31 +66,22 @@ def board_picture(pixels_per_square: int) -> Any:
 
 
 def board_page(paper: Paper, file_format: str) -> bytes:
-    """Return a file of a whole page, which declares its true size."""
-    page = PIL.Image.new("L", [round(mm * _PIXELS_PER_MM) for mm in _PAPER_MM[paper]], 255)
-    board = PIL.Image.fromarray(board_picture(round(SQUARE_MM * _PIXELS_PER_MM)))
-    left, top = (page.width - board.width) // 2, (page.height - board.height) // 2
-    page.paste(board, (left, top))
+    board = PIL.Image.fromarray(board_picture(round(SQUARE_MM * PRINTED_PIXELS_PER_MM)))
     note = f"Print at 100%: a square must be {SQUARE_MM:g} mm. Lay this edge towards you."
-    font = ImageFont.load_default(3.5 * _PIXELS_PER_MM)
-    ImageDraw.Draw(page).text((left, top + board.height + 6 * _PIXELS_PER_MM), note, 0, font)
-    file, plain = io.BytesIO(), page.convert("1", dither=PIL.Image.Dither.NONE)
-    undated = {"creationDate": None, "modDate": None}  # So that a second run knows it for its own.
-    plain.save(file, file_format, dpi=(25.4 * _PIXELS_PER_MM,) * 2, **undated)
-    return file.getvalue()
+    return printed_page(board, note, paper, file_format)
 
 
-def find_board(image: Image) -> View | None:
+def find_board(image: Image) -> BoardView | None:
     """Return the board's corners, if enough of them show to place it by, and it is our board."""
     view, is_another = _find(image)
     return None if is_another else view
 
 
-def _find(image: Image) -> tuple[View | None, bool]:
+def _find(image: Image) -> tuple[BoardView | None, bool]:
     """Also say whether the markers are those of another board."""
     code = cv2.COLOR_RGB2GRAY if image.order == "rgb" else cv2.COLOR_BGR2GRAY
     grey = cv2.cvtColor(image.pixels, code)
-    ids, corners = _markers(grey)
+    ids, corners = find_markers(grey)
     ours = ids < len(_marker_squares())
     squares, pixels = _marker_squares()[ids[ours]].reshape(-1, 2), corners[ours].reshape(-1, 2)
     if len(squares) < _MIN_CORNERS:
@@ -101,7 +100,7 @@ def _find(image: Image) -> tuple[View | None, bool]:
     return view, bool(strays.sum() >= max(_MIN_STRAYS, _MIN_STRAY_SHARE * len(ids)))
 
 
-def _corners(grey: Any, squares: Points, pixels: Points) -> View | None:
+def _corners(grey: Any, squares: Points, pixels: Points) -> BoardView | None:
     """From afar, few markers can be read, and OpenCV gives only the corners beside those. Here they
     place the whole board, and each corner is then sought in the picture as seen from above."""
     # Sampled more coarsely, a sharp picture's edges would snap to whole pixels.
@@ -143,21 +142,21 @@ def _marker_squares() -> Points:
     return np.array(_board().getObjPoints())[..., :2]
 
 
-def _markers(grey: Any) -> tuple[Any, Points]:
+def find_markers(grey: Any) -> tuple[Any, Points]:
     """Return the ids of the markers that can be read, and their corners in OpenCV's pixels."""
     settings = cv2.aruco.DetectorParameters()
     settings.adaptiveThreshWinSizeMax, settings.adaptiveThreshWinSizeStep = 33, 6
     settings.minMarkerPerimeterRate, settings.minMarkerDistanceRate = 0.015, 0.02
     settings.perspectiveRemovePixelPerCell, settings.perspectiveRemoveIgnoredMarginPerCell = 10, 0.3
-    found, ids, _ = cv2.aruco.ArucoDetector(_board().getDictionary(), settings).detectMarkers(grey)
+    found, ids, _ = cv2.aruco.ArucoDetector(marker_dictionary(), settings).detectMarkers(grey)
     return np.zeros(0, int) if ids is None else ids.ravel(), np.reshape(found, (-1, 4, 2))
 
 
-def _crossings(grey: Any, to_squares: Any) -> View:
+def _crossings(grey: Any, to_squares: Any) -> BoardView:
     """Return the corners at which two dark squares and two light ones meet."""
     to_flat = np.diag([_FLAT_SQUARE, _FLAT_SQUARE, 1.0]) @ to_squares
     flat = cv2.warpPerspective(grey, to_flat, [_FLAT_SQUARE * count for count in SQUARES])
-    every = View(tuple(range((SQUARES[0] - 1) * (SQUARES[1] - 1))), np.zeros(0))
+    every = BoardView(tuple(range((SQUARES[0] - 1) * (SQUARES[1] - 1))), np.zeros(0))
     expected = (_FLAT_SQUARE * every.squares).astype(np.float32)
     reach, stop = _FLAT_SQUARE // 8, (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 0.01)
     found = cv2.cornerSubPix(flat, expected.copy(), (reach, reach), (-1, -1), stop).reshape(-1, 2)
@@ -168,4 +167,4 @@ def _crossings(grey: Any, to_squares: Any) -> View:
     contrast = shades[2:].min(axis=0) - shades[:2].max(axis=0)
     clear = (contrast > _MIN_CONTRAST) & (contrast > 0.5 * np.ptp(shades, axis=0))
     pixels = cv2.perspectiveTransform(found[None], np.linalg.inv(to_flat))[0]
-    return View(tuple(np.flatnonzero(clear).tolist()), np.array(pixels[clear] + 0.5, float))
+    return BoardView(tuple(np.flatnonzero(clear).tolist()), np.array(pixels[clear] + 0.5, float))

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from pvpp import SurfaceError
 from pvpp.results import Points
-from pvpp_runtime.surface.board import SQUARES, View
+from pvpp_runtime.surface.board import SQUARES, BoardView
 from pvpp_runtime.surface.file import FORMAT, FORMAT_VERSION, CameraRecord, LensRecord, Surface
-from pvpp_runtime.surface.plane import Lens, Plane
+from pvpp_runtime.surface.plane import UNIT_SQUARE, Lens, Plane
 
 MIN_LENS_VIEWS = 6
 MAX_ERROR_MM = 1.5
 
 _MAX_LENS_VIEWS = 30
 _OUTLIER_SQUARES = 0.1
+_MIN_SIDE_PIXELS, _MIN_PIXELS_PER_MM = 10, 0.1
 # As shares of the frame's diagonal.
 _STILL = 0.001
 _ANOTHER_VIEW = 0.03
@@ -26,7 +27,7 @@ _REACH_FOR_K2 = 0.33
 
 
 def from_board(
-    views: Sequence[View],
+    views: Sequence[BoardView],
     camera: CameraRecord,
     square_mm: float,
     size_mm: tuple[float, float] | None = None,
@@ -66,8 +67,15 @@ def from_corners(corners: Points, camera: CameraRecord, size_mm: tuple[float, fl
         )
     if not (turns > 0.01 * np.hypot(*edges.T) * np.hypot(*following.T)).all():
         raise SurfaceError("The corners must go round a four-sided shape in order, clockwise.")
-    points_mm = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float) * size_mm
-    homography, _ = _fit(corners, points_mm, None, 1)
+    side_pixels = np.hypot(*edges.T)
+    if side_pixels.min() < _MIN_SIDE_PIXELS or side_pixels.max() < _MIN_PIXELS_PER_MM * max(
+        size_mm
+    ):
+        raise SurfaceError(
+            f"The corners are too close together for {size_mm[0]:g}×{size_mm[1]:g} mm. "
+            "Mark the corners of the whole surface."
+        )
+    homography, _ = _fit(corners, UNIT_SQUARE * size_mm, None, 1)
     return _surface(Plane(*size_mm, homography), camera, None, None)
 
 
@@ -102,13 +110,13 @@ def _rms(errors: Points) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def _movement(first: View, second: View) -> float:
+def _movement(first: BoardView, second: BoardView) -> float:
     _, ours, theirs = np.intersect1d(first.ids, second.ids, return_indices=True)
     steps = np.hypot(*(first.pixels[ours] - second.pixels[theirs]).T)
     return float(np.median(steps)) if len(steps) else np.inf
 
 
-def _at_rest(views: Sequence[View], still_pixels: float) -> View:
+def _at_rest(views: Sequence[BoardView], still_pixels: float) -> BoardView:
     """Join the views since the board last moved. A hand may hide other corners in each."""
     seen: defaultdict[int, list[Points]] = defaultdict(list)
     for view in reversed(views):
@@ -116,18 +124,18 @@ def _at_rest(views: Sequence[View], still_pixels: float) -> View:
             break
         for corner, pixel in zip(view.ids, view.pixels, strict=True):
             seen[corner].append(pixel)
-    return View(tuple(seen), np.array([np.median(pixels, axis=0) for pixels in seen.values()]))
+    return BoardView(tuple(seen), np.array([np.median(pixels, axis=0) for pixels in seen.values()]))
 
 
-def _distinct(views: Sequence[View], apart_pixels: float) -> list[View]:
-    kept: list[View] = []
+def _distinct(views: Sequence[BoardView], apart_pixels: float) -> list[BoardView]:
+    kept: list[BoardView] = []
     for view in sorted(views, key=lambda view: -len(view.ids)):
         if len(kept) < _MAX_LENS_VIEWS and all(_movement(view, k) > apart_pixels for k in kept):
             kept.append(view)
     return kept
 
 
-def _lens(views: Sequence[View], camera: CameraRecord) -> LensRecord | None:
+def _lens(views: Sequence[BoardView], camera: CameraRecord) -> LensRecord | None:
     """Return the lens's distortion, if the views are enough to show that it has some."""
     if len(views) < MIN_LENS_VIEWS:
         return None

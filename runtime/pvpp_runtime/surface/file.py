@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Final, Literal
 
@@ -10,15 +12,19 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from pvpp import Hint, Peak, Result, SurfaceError
-from pvpp.frame import MAX_FRAME_SIDE
+from pvpp.frame import MAX_FRAME_SIDE, Image
 from pvpp.options import MAX_SURFACE_BYTES
+from pvpp.results import Points
 from pvpp_runtime.storage.files import write_whole
 from pvpp_runtime.storage.json_files import JsonFormat
-from pvpp_runtime.surface.plane import Lens, Plane
+from pvpp_runtime.surface.plane import UNIT_SQUARE, Lens, Plane
+from pvpp_runtime.surface.view import MAX_FEATURES, View, thumbnail
 
 FORMAT: Final = "pvpp-surface"
 FORMAT_VERSION = 1
 MIN_SIDE_MM, MAX_SIDE_MM = 10, 10_000
+
+MAX_OFFSET_MM = 25
 
 _SHAPE_TOLERANCE = 0.005
 
@@ -26,6 +32,8 @@ _Number = Annotated[float, Field(gt=-1e9, lt=1e9)]
 _Row = tuple[_Number, _Number, _Number]
 _Side = Annotated[float, Field(ge=1, le=MAX_SIDE_MM)]
 _Pixels = Annotated[int, Field(gt=0, le=MAX_FRAME_SIDE)]
+_Offset = Annotated[float, Field(ge=-MAX_OFFSET_MM, le=MAX_OFFSET_MM)]
+_UNLESS_NONE = Field(exclude_if=lambda value: value is None)
 
 
 class _Record(BaseModel):
@@ -68,6 +76,20 @@ class Surface(_Record):
     lens: LensRecord | None
     error_mm: float | None
     """The RMS error at the board's corners. Four given corners always fit, and have none."""
+    sensitivity: Annotated[float | None, Field(ge=0, le=1), _UNLESS_NONE] = None
+    offset_mm: Annotated[tuple[_Offset, _Offset] | None, _UNLESS_NONE] = None
+    """Is added to each touch's place."""
+    camera_is_fixed: Annotated[bool | None, _UNLESS_NONE] = None
+    """If true, a change of the view is never taken for a bump."""
+    view: Annotated[str | None, _UNLESS_NONE] = None
+    """The features of the picture that it was calibrated on, in base64."""
+
+    @field_validator("view")
+    @classmethod
+    def _whole_features(cls, text: str | None) -> str | None:
+        if text and len(View.from_bytes(base64.b64decode(text)).places) > MAX_FEATURES:
+            raise ValueError(f"it has over {MAX_FEATURES} features")
+        return text
 
     @field_validator("homography")
     @classmethod
@@ -88,12 +110,32 @@ class Surface(_Record):
         write_whole(path, self.text().encode())
 
     def replace_file(self, path: Path) -> Path | None:
-        """Save, and return where a calibration that was there is kept."""
+        """Save, and return where another calibration that was there is kept."""
         previous = path.with_suffix(".previous.json") if path.is_file() else None
+        with suppress(SurfaceError):
+            previous = None if Surface.open(path).is_calibrated_as(self) else previous
         if previous:
             write_whole(previous, path.read_bytes())
         self.save(path)
         return previous
+
+    def is_calibrated_as(self, other: Surface) -> bool:
+        """Say whether the two differ at most in their tuning."""
+        untuned = {"sensitivity": None, "offset_mm": None}
+        return self.model_copy(update=untuned) == other.model_copy(update=untuned)
+
+    def with_sensitivity(self, sensitivity: float | None) -> Surface:
+        """None leaves it as it is."""
+        return self if sensitivity is None else self.model_copy(update={"sensitivity": sensitivity})
+
+    def with_view_of(self, image: Image, board: Points | None = None) -> Surface:
+        """Note what the camera sees, but for a `board` that will go, by its outline in pixels."""
+        left_out = [] if board is None else [board / (image.width, image.height)]
+        features = View.of(thumbnail(image), left_out).to_bytes()
+        return self.model_copy(update={"view": base64.b64encode(features).decode()})
+
+    def calibrated_view(self) -> View:
+        return View.from_bytes(base64.b64decode(self.view or ""))
 
     def holds(self, peak: Peak | Hint) -> bool:
         x, y = peak.x_mm, peak.y_mm
@@ -104,7 +146,9 @@ class Surface(_Record):
     def is_missed_in(self, result: Result) -> bool:
         """Say whether there is contact, and all of it is beside the surface."""
         peaks = [peak for hand in result.hands for peak in hand.peaks]
-        return bool(peaks) and not any(map(self.holds, peaks))
+        return (
+            bool(peaks) and "camera_moved" not in result.alerts and not any(map(self.holds, peaks))
+        )
 
     def plane(self, width: int, height: int) -> Plane:
         """Return the geometry at a frame size. Raises `SurfaceError` for another shape."""
@@ -118,6 +162,15 @@ class Surface(_Record):
         homography = np.array(self.homography) / (x, y, 1)
         lens = self.lens.scaled(x, y) if self.lens else None
         return Plane(self.width_mm, self.height_mm, homography, lens)
+
+    def touch_plane(self, width: int, height: int) -> Plane:
+        """The same, with the offset that touches get."""
+        plane = self.plane(width, height)
+        return plane.shifted(*self.offset_mm) if self.offset_mm else plane
+
+    def outline(self, width: int, height: int) -> Points:
+        """Return the pixels of the corners, clockwise from the top left one."""
+        return self.plane(width, height).to_pixels(UNIT_SQUARE * (self.width_mm, self.height_mm))
 
     def share_in_view(self) -> float:
         """Return how much of the surface lies inside the camera's frame, from 0 to 1."""

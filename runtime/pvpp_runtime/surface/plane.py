@@ -13,6 +13,8 @@ from pvpp import Hand, Peak, SurfaceImage
 from pvpp.paper import CROP_SIZE
 from pvpp.results import Points
 
+UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
+
 _MAX_IMAGE_SIDE = 1000
 
 
@@ -57,11 +59,15 @@ class Plane:
     lens: Lens | None = None
 
     def to_mm(self, pixels: Points) -> Points:
-        return _project(self.homography, self.lens.straighten(pixels) if self.lens else pixels)
+        return project(self.homography, self.lens.straighten(pixels) if self.lens else pixels)
 
     def to_pixels(self, points_mm: Points) -> Points:
-        pixels = _project(np.linalg.inv(self.homography), points_mm)
+        pixels = project(np.linalg.inv(self.homography), points_mm)
         return self.lens.bend(pixels) if self.lens else pixels
+
+    def shifted(self, x_mm: float, y_mm: float) -> "Plane":
+        shift = np.array([[1, 0, x_mm], [0, 1, y_mm], [0, 0, 1]])
+        return replace(self, homography=shift @ self.homography)
 
     def measure(self, peak: Peak, area_pixels: float, kpa_times_pixels: float) -> Peak:
         """Give `peak` its place, area and force. Across one fingertip, the scale barely changes."""
@@ -104,7 +110,7 @@ class Plane:
             np.maximum.at(image, (rows[inside], columns[inside]), bins[down, across])
 
 
-def _project(homography: NDArray[Any], points: Points) -> Points:
+def project(homography: NDArray[Any], points: Points) -> Points:
     mapped = points @ homography[:, :2].T + homography[:, 2]
     # What lies over the horizon goes far away, rather than behind the camera and back in.
     projected: Points = mapped[:, :2] / np.maximum(mapped[:, 2:], 1e-9)

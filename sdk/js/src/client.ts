@@ -154,6 +154,21 @@ export class Client {
     }
   }
 
+  /** Makes any call that has one request, and yields its responses for as long as the caller reads. */
+  async *responses<In extends DescMessage, Out extends DescMessage>(
+    method: Method<In, Out>,
+    request: Request<In>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Response<Out>> {
+    const call = this.open(method, signal);
+    try {
+      call.send(request, true);
+      for (;;) yield await call.next(this.timeoutSeconds);
+    } finally {
+      call.cancel();
+    }
+  }
+
   /** As `subscribe`, for any call that streams live results. */
   async *follow<In extends DescMessage, Out extends DescMessage>(
     method: Method<In, Out>,

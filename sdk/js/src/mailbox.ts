@@ -55,5 +55,5 @@ export function finalUps(last: Result | undefined): Result[] {
   const { frameNumber, captureTimeNs, width, height, surfaceWidthMm, surfaceHeightMm } = last;
   const frame = { frameNumber, captureTimeNs, width, height, surfaceWidthMm, surfaceHeightMm };
   const touches = open.map((touch) => ({ ...touch, phase: "up" as const }));
-  return [{ ...frame, hands: [], hints: [], touches, droppedFrames: 0, endOfStream: true }];
+  return [{ ...frame, hands: [], hints: [], alerts: [], touches, droppedFrames: 0, endOfStream: true }];
 }

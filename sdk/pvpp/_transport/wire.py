@@ -90,6 +90,7 @@ def decode_result(message: pb.Result) -> Result:
         hands=tuple(map(_decode_hand, message.hands)),
         touches=_decode_all(Touch, message.touches),
         hints=_decode_all(Hint, message.hints),
+        alerts=tuple(message.alerts),
         stage_times=_decode(StageTimes, message.stage_times) if timed else None,
         surface_image=_decode_surface_image(message.surface_image) if pictured else None,
     )

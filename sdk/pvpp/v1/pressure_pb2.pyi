@@ -272,7 +272,7 @@ class Hand(_message.Message):
     def __init__(self, id: _Optional[int] = ..., side: _Optional[_Union[Side, str]] = ..., box: _Optional[_Union[Box, _Mapping]] = ..., landmarks: _Optional[_Iterable[_Union[Point, _Mapping]]] = ..., pressure_map: _Optional[_Union[PressureMap, _Mapping]] = ..., contact: _Optional[_Union[Contact, _Mapping]] = ..., peaks: _Optional[_Iterable[_Union[Peak, _Mapping]]] = ..., parts: _Optional[_Union[HandParts, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("frame_number", "capture_time_ns", "width", "height", "hands", "touches", "dropped_frames", "end_of_stream", "stage_times", "surface_image", "hints", "surface_width_mm", "surface_height_mm")
+    __slots__ = ("frame_number", "capture_time_ns", "width", "height", "hands", "touches", "dropped_frames", "end_of_stream", "stage_times", "surface_image", "hints", "surface_width_mm", "surface_height_mm", "alerts")
     FRAME_NUMBER_FIELD_NUMBER: _ClassVar[int]
     CAPTURE_TIME_NS_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
@@ -286,6 +286,7 @@ class Result(_message.Message):
     HINTS_FIELD_NUMBER: _ClassVar[int]
     SURFACE_WIDTH_MM_FIELD_NUMBER: _ClassVar[int]
     SURFACE_HEIGHT_MM_FIELD_NUMBER: _ClassVar[int]
+    ALERTS_FIELD_NUMBER: _ClassVar[int]
     frame_number: int
     capture_time_ns: int
     width: int
@@ -299,7 +300,8 @@ class Result(_message.Message):
     hints: _containers.RepeatedCompositeFieldContainer[Hint]
     surface_width_mm: float
     surface_height_mm: float
-    def __init__(self, frame_number: _Optional[int] = ..., capture_time_ns: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., hands: _Optional[_Iterable[_Union[Hand, _Mapping]]] = ..., touches: _Optional[_Iterable[_Union[Touch, _Mapping]]] = ..., dropped_frames: _Optional[int] = ..., end_of_stream: bool = ..., stage_times: _Optional[_Union[StageTimes, _Mapping]] = ..., surface_image: _Optional[_Union[SurfaceImage, _Mapping]] = ..., hints: _Optional[_Iterable[_Union[Hint, _Mapping]]] = ..., surface_width_mm: _Optional[float] = ..., surface_height_mm: _Optional[float] = ...) -> None: ...
+    alerts: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, frame_number: _Optional[int] = ..., capture_time_ns: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., hands: _Optional[_Iterable[_Union[Hand, _Mapping]]] = ..., touches: _Optional[_Iterable[_Union[Touch, _Mapping]]] = ..., dropped_frames: _Optional[int] = ..., end_of_stream: bool = ..., stage_times: _Optional[_Union[StageTimes, _Mapping]] = ..., surface_image: _Optional[_Union[SurfaceImage, _Mapping]] = ..., hints: _Optional[_Iterable[_Union[Hint, _Mapping]]] = ..., surface_width_mm: _Optional[float] = ..., surface_height_mm: _Optional[float] = ..., alerts: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Info(_message.Message):
     __slots__ = ("version", "backend", "precision", "device", "weights", "weights_sha256", "max_frame_pixels", "weights_notice", "source", "surface_width_mm", "surface_height_mm", "forecaster", "forecaster_notice")

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from pvpp.v1 import pressure_pb2 as pvpp_dot_v1_dot_pressure__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14pvpp/v1/viewer.proto\x12\x07pvpp.v1\x1a\x16pvpp/v1/pressure.proto\"\x1d\n\x0cWatchRequest\x12\r\n\x05parts\x18\x01 \x01(\x08\"A\n\rWatchResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\"\x8a\x01\n\x10\x43\x61librateRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x10\n\x08width_mm\x18\x02 \x01(\x01\x12\x11\n\theight_mm\x18\x03 \x01(\x01\x12\x11\n\tsquare_mm\x18\x04 \x01(\x01\x12\x1f\n\x07\x63orners\x18\x05 \x03(\x0b\x32\x0e.pvpp.v1.Point\"n\n\x11\x43\x61librateResponse\x12\x14\n\x0csurface_file\x18\x01 \x01(\t\x12\x15\n\x08\x65rror_mm\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x07\x63orners\x18\x03 \x03(\x0b\x32\x0e.pvpp.v1.PointB\x0b\n\t_error_mm\")\n\x11UseSurfaceRequest\x12\x14\n\x0csurface_file\x18\x01 \x01(\t\"#\n\x12UseSurfaceResponse\x12\r\n\x05saved\x18\x01 \x01(\x08\x32\xd4\x01\n\rViewerService\x12\x38\n\x05Watch\x12\x15.pvpp.v1.WatchRequest\x1a\x16.pvpp.v1.WatchResponse0\x01\x12\x42\n\tCalibrate\x12\x19.pvpp.v1.CalibrateRequest\x1a\x1a.pvpp.v1.CalibrateResponse\x12\x45\n\nUseSurface\x12\x1a.pvpp.v1.UseSurfaceRequest\x1a\x1b.pvpp.v1.UseSurfaceResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14pvpp/v1/viewer.proto\x12\x07pvpp.v1\x1a\x16pvpp/v1/pressure.proto\"\x1d\n\x0cWatchRequest\x12\r\n\x05parts\x18\x01 \x01(\x08\"b\n\rWatchResponse\x12\x1f\n\x06result\x18\x01 \x01(\x0b\x32\x0f.pvpp.v1.Result\x12\x0f\n\x07picture\x18\x02 \x01(\x0c\x12\x1f\n\x07outline\x18\x03 \x03(\x0b\x32\x0e.pvpp.v1.Point\".\n\rAdviseRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\"G\n\x06\x41\x64vice\x12\r\n\x05topic\x18\x01 \x01(\t\x12\x14\n\x07is_good\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04text\x18\x03 \x01(\tB\n\n\x08_is_good\"1\n\x0e\x41\x64viseResponse\x12\x1f\n\x06\x61\x64vice\x18\x01 \x03(\x0b\x32\x0f.pvpp.v1.Advice\"\x13\n\x11GetSurfaceRequest\"J\n\x12GetSurfaceResponse\x12\x1f\n\x07outline\x18\x01 \x03(\x0b\x32\x0e.pvpp.v1.Point\x12\x13\n\x0bsensitivity\x18\x02 \x01(\x01\"\x8a\x01\n\x10\x43\x61librateRequest\x12\x1d\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x0e.pvpp.v1.Frame\x12\x10\n\x08width_mm\x18\x02 \x01(\x01\x12\x11\n\theight_mm\x18\x03 \x01(\x01\x12\x11\n\tsquare_mm\x18\x04 \x01(\x01\x12\x1f\n\x07\x63orners\x18\x05 \x03(\x0b\x32\x0e.pvpp.v1.Point\"n\n\x11\x43\x61librateResponse\x12\x14\n\x0csurface_file\x18\x01 \x01(\t\x12\x15\n\x08\x65rror_mm\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1f\n\x07\x63orners\x18\x03 \x03(\x0b\x32\x0e.pvpp.v1.PointB\x0b\n\t_error_mm\")\n\x11UseSurfaceRequest\x12\x14\n\x0csurface_file\x18\x01 \x01(\t\"6\n\x12UseSurfaceResponse\x12\r\n\x05saved\x18\x01 \x01(\x08\x12\x11\n\tfile_name\x18\x02 \x01(\t\"\x10\n\x0eTapTestRequest\"\x14\n\x03Row\x12\r\n\x05\x63\x65lls\x18\x01 \x03(\t\"\xd4\x01\n\x0fTapTestResponse\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\x1e\n\x06target\x18\x02 \x01(\x0b\x32\x0e.pvpp.v1.Point\x12\x10\n\x08progress\x18\x03 \x01(\x01\x12\x1d\n\x07\x66igures\x18\x04 \x03(\x0b\x32\x0c.pvpp.v1.Row\x12\x0f\n\x07remarks\x18\x05 \x03(\t\x12\x1c\n\x06tuning\x18\x06 \x03(\x0b\x32\x0c.pvpp.v1.Row\x12\x15\n\rtuning_advice\x18\x07 \x01(\t\x12\x1a\n\x12tuned_surface_file\x18\x08 \x01(\t2\x96\x03\n\rViewerService\x12\x38\n\x05Watch\x12\x15.pvpp.v1.WatchRequest\x1a\x16.pvpp.v1.WatchResponse0\x01\x12\x39\n\x06\x41\x64vise\x12\x16.pvpp.v1.AdviseRequest\x1a\x17.pvpp.v1.AdviseResponse\x12\x45\n\nGetSurface\x12\x1a.pvpp.v1.GetSurfaceRequest\x1a\x1b.pvpp.v1.GetSurfaceResponse\x12\x42\n\tCalibrate\x12\x19.pvpp.v1.CalibrateRequest\x1a\x1a.pvpp.v1.CalibrateResponse\x12\x45\n\nUseSurface\x12\x1a.pvpp.v1.UseSurfaceRequest\x1a\x1b.pvpp.v1.UseSurfaceResponse\x12>\n\x07TapTest\x12\x17.pvpp.v1.TapTestRequest\x1a\x18.pvpp.v1.TapTestResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,15 +35,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WATCHREQUEST']._serialized_start=57
   _globals['_WATCHREQUEST']._serialized_end=86
   _globals['_WATCHRESPONSE']._serialized_start=88
-  _globals['_WATCHRESPONSE']._serialized_end=153
-  _globals['_CALIBRATEREQUEST']._serialized_start=156
-  _globals['_CALIBRATEREQUEST']._serialized_end=294
-  _globals['_CALIBRATERESPONSE']._serialized_start=296
-  _globals['_CALIBRATERESPONSE']._serialized_end=406
-  _globals['_USESURFACEREQUEST']._serialized_start=408
-  _globals['_USESURFACEREQUEST']._serialized_end=449
-  _globals['_USESURFACERESPONSE']._serialized_start=451
-  _globals['_USESURFACERESPONSE']._serialized_end=486
-  _globals['_VIEWERSERVICE']._serialized_start=489
-  _globals['_VIEWERSERVICE']._serialized_end=701
+  _globals['_WATCHRESPONSE']._serialized_end=186
+  _globals['_ADVISEREQUEST']._serialized_start=188
+  _globals['_ADVISEREQUEST']._serialized_end=234
+  _globals['_ADVICE']._serialized_start=236
+  _globals['_ADVICE']._serialized_end=307
+  _globals['_ADVISERESPONSE']._serialized_start=309
+  _globals['_ADVISERESPONSE']._serialized_end=358
+  _globals['_GETSURFACEREQUEST']._serialized_start=360
+  _globals['_GETSURFACEREQUEST']._serialized_end=379
+  _globals['_GETSURFACERESPONSE']._serialized_start=381
+  _globals['_GETSURFACERESPONSE']._serialized_end=455
+  _globals['_CALIBRATEREQUEST']._serialized_start=458
+  _globals['_CALIBRATEREQUEST']._serialized_end=596
+  _globals['_CALIBRATERESPONSE']._serialized_start=598
+  _globals['_CALIBRATERESPONSE']._serialized_end=708
+  _globals['_USESURFACEREQUEST']._serialized_start=710
+  _globals['_USESURFACEREQUEST']._serialized_end=751
+  _globals['_USESURFACERESPONSE']._serialized_start=753
+  _globals['_USESURFACERESPONSE']._serialized_end=807
+  _globals['_TAPTESTREQUEST']._serialized_start=809
+  _globals['_TAPTESTREQUEST']._serialized_end=825
+  _globals['_ROW']._serialized_start=827
+  _globals['_ROW']._serialized_end=847
+  _globals['_TAPTESTRESPONSE']._serialized_start=850
+  _globals['_TAPTESTRESPONSE']._serialized_end=1062
+  _globals['_VIEWERSERVICE']._serialized_start=1065
+  _globals['_VIEWERSERVICE']._serialized_end=1471
 # @@protoc_insertion_point(module_scope)

@@ -13,12 +13,48 @@ class WatchRequest(_message.Message):
     def __init__(self, parts: bool = ...) -> None: ...
 
 class WatchResponse(_message.Message):
-    __slots__ = ("result", "picture")
+    __slots__ = ("result", "picture", "outline")
     RESULT_FIELD_NUMBER: _ClassVar[int]
     PICTURE_FIELD_NUMBER: _ClassVar[int]
+    OUTLINE_FIELD_NUMBER: _ClassVar[int]
     result: _pressure_pb2.Result
     picture: bytes
-    def __init__(self, result: _Optional[_Union[_pressure_pb2.Result, _Mapping]] = ..., picture: _Optional[bytes] = ...) -> None: ...
+    outline: _containers.RepeatedCompositeFieldContainer[_pressure_pb2.Point]
+    def __init__(self, result: _Optional[_Union[_pressure_pb2.Result, _Mapping]] = ..., picture: _Optional[bytes] = ..., outline: _Optional[_Iterable[_Union[_pressure_pb2.Point, _Mapping]]] = ...) -> None: ...
+
+class AdviseRequest(_message.Message):
+    __slots__ = ("frame",)
+    FRAME_FIELD_NUMBER: _ClassVar[int]
+    frame: _pressure_pb2.Frame
+    def __init__(self, frame: _Optional[_Union[_pressure_pb2.Frame, _Mapping]] = ...) -> None: ...
+
+class Advice(_message.Message):
+    __slots__ = ("topic", "is_good", "text")
+    TOPIC_FIELD_NUMBER: _ClassVar[int]
+    IS_GOOD_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    topic: str
+    is_good: bool
+    text: str
+    def __init__(self, topic: _Optional[str] = ..., is_good: bool = ..., text: _Optional[str] = ...) -> None: ...
+
+class AdviseResponse(_message.Message):
+    __slots__ = ("advice",)
+    ADVICE_FIELD_NUMBER: _ClassVar[int]
+    advice: _containers.RepeatedCompositeFieldContainer[Advice]
+    def __init__(self, advice: _Optional[_Iterable[_Union[Advice, _Mapping]]] = ...) -> None: ...
+
+class GetSurfaceRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GetSurfaceResponse(_message.Message):
+    __slots__ = ("outline", "sensitivity")
+    OUTLINE_FIELD_NUMBER: _ClassVar[int]
+    SENSITIVITY_FIELD_NUMBER: _ClassVar[int]
+    outline: _containers.RepeatedCompositeFieldContainer[_pressure_pb2.Point]
+    sensitivity: float
+    def __init__(self, outline: _Optional[_Iterable[_Union[_pressure_pb2.Point, _Mapping]]] = ..., sensitivity: _Optional[float] = ...) -> None: ...
 
 class CalibrateRequest(_message.Message):
     __slots__ = ("frame", "width_mm", "height_mm", "square_mm", "corners")
@@ -51,7 +87,39 @@ class UseSurfaceRequest(_message.Message):
     def __init__(self, surface_file: _Optional[str] = ...) -> None: ...
 
 class UseSurfaceResponse(_message.Message):
-    __slots__ = ("saved",)
+    __slots__ = ("saved", "file_name")
     SAVED_FIELD_NUMBER: _ClassVar[int]
+    FILE_NAME_FIELD_NUMBER: _ClassVar[int]
     saved: bool
-    def __init__(self, saved: bool = ...) -> None: ...
+    file_name: str
+    def __init__(self, saved: bool = ..., file_name: _Optional[str] = ...) -> None: ...
+
+class TapTestRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Row(_message.Message):
+    __slots__ = ("cells",)
+    CELLS_FIELD_NUMBER: _ClassVar[int]
+    cells: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, cells: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class TapTestResponse(_message.Message):
+    __slots__ = ("prompt", "target", "progress", "figures", "remarks", "tuning", "tuning_advice", "tuned_surface_file")
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    FIGURES_FIELD_NUMBER: _ClassVar[int]
+    REMARKS_FIELD_NUMBER: _ClassVar[int]
+    TUNING_FIELD_NUMBER: _ClassVar[int]
+    TUNING_ADVICE_FIELD_NUMBER: _ClassVar[int]
+    TUNED_SURFACE_FILE_FIELD_NUMBER: _ClassVar[int]
+    prompt: str
+    target: _pressure_pb2.Point
+    progress: float
+    figures: _containers.RepeatedCompositeFieldContainer[Row]
+    remarks: _containers.RepeatedScalarFieldContainer[str]
+    tuning: _containers.RepeatedCompositeFieldContainer[Row]
+    tuning_advice: str
+    tuned_surface_file: str
+    def __init__(self, prompt: _Optional[str] = ..., target: _Optional[_Union[_pressure_pb2.Point, _Mapping]] = ..., progress: _Optional[float] = ..., figures: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., remarks: _Optional[_Iterable[str]] = ..., tuning: _Optional[_Iterable[_Union[Row, _Mapping]]] = ..., tuning_advice: _Optional[str] = ..., tuned_surface_file: _Optional[str] = ...) -> None: ...

@@ -595,6 +595,8 @@ namespace Pvpp
         public double? SurfaceWidthMm;
         /// <summary>Its height. Both are absent without a surface.</summary>
         public double? SurfaceHeightMm;
+        /// <summary>What is wrong with the view now: "dark", "blurred", "hand_too_small" or "camera_moved".</summary>
+        public List<string> Alerts = new List<string>();
 
         void IMessage.Write(WireWriter writer)
         {
@@ -611,6 +613,7 @@ namespace Pvpp
             foreach (var item in Hints) writer.Message(11, item);
             if (SurfaceWidthMm != null) writer.Double(12, SurfaceWidthMm.Value);
             if (SurfaceHeightMm != null) writer.Double(13, SurfaceHeightMm.Value);
+            foreach (var item in Alerts) writer.String(14, item);
         }
 
         void IMessage.Read(int field, WireReader reader)
@@ -630,6 +633,7 @@ namespace Pvpp
                 case 11: Hints.Add(reader.Message<Hint>()); break;
                 case 12: SurfaceWidthMm = reader.Double(); break;
                 case 13: SurfaceHeightMm = reader.Double(); break;
+                case 14: Alerts.Add(reader.String()); break;
                 default: reader.Skip(); break;
             }
         }

@@ -1,6 +1,7 @@
 """`pvpp-train`. Its commands import torch only once their options have been checked."""
 
 from pvpp_runtime.commands.program import Program
+from pvpp_train.commands.adapt import adapt
 from pvpp_train.commands.distill import distill
 from pvpp_train.commands.fit import fit
 from pvpp_train.commands.forecast import forecast
@@ -10,6 +11,7 @@ from pvpp_train.commands.simulate import simulate
 _ABOUT = """Adapt PressureVision++ to your surface, or make it smaller.
 
 Examples:
+  pvpp-train adapt --checkpoint demo
   pvpp-train record my-desk
   pvpp-train fit my-desk --checkpoint paper -o desk.safetensors
   pvpp-train distill presses.mp4 --teacher desk.safetensors -o small.safetensors
@@ -17,4 +19,4 @@ Examples:
 """
 
 
-main = Program(record, fit, distill, forecast, simulate, about=_ABOUT)
+main = Program(adapt, record, fit, distill, forecast, simulate, about=_ABOUT)

@@ -1,12 +1,14 @@
 """Makes up what a hand does in a scene, and how it is held."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
 
-from pvpp_bench.data.actions import HIGH_FORCE_N, LOW_FORCE_N
+from pvpp.results import FINGERS
+from pvpp_bench.data.actions import HIGH_FORCE_N, LOW_FORCE_N, PRESSING, is_in_turn
 from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.motion import MIN_GAP_SECONDS, Posture, Stroke
@@ -67,6 +69,25 @@ def _strokes(
             places.append((point / _KEY_MM).round() * _KEY_MM if kind == "type" else point)
         yield Stroke(chord, start, start + duration, tuple(map(tuple, places)), force, hover)
         start, count = start + duration + gap, count + 1
+
+
+def prompted_strokes(
+    action: str, seconds: float, home: Array, reach: Array, rng: Generator
+) -> list[Stroke]:
+    """Follow a prompt, such as `index_press_high`, from the first frame to the last."""
+    start = max((start for start in PRESSING if action.startswith(start)), key=len)
+    fingers = tuple(FINGERS.index(finger) for finger in PRESSING[start])
+    path = tuple(map(tuple, home + 0.7 * reach * rng.uniform(-1, 1, (2 + int(seconds), 2))))
+    hovering = Stroke(fingers, -0.2, seconds + 0.2, path, 0, rng.uniform(1.5, 8))
+    if "no-contact" in action:
+        return [hovering]
+    if not is_in_turn(action):
+        return [replace(hovering, force_n=prompted_force_n(len(fingers), "high" in action, rng))]
+    turn = max(seconds / len(fingers), 2 * MIN_GAP_SECONDS)
+    return [
+        Stroke((finger,), n * turn, (n + 1) * turn - MIN_GAP_SECONDS, path[:1], LOW_FORCE_N, 8)
+        for n, finger in enumerate(fingers)
+    ]
 
 
 def prompted_force_n(fingers: int, high: bool, rng: Generator) -> float:

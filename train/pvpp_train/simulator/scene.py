@@ -9,8 +9,6 @@ import numpy as np
 from numpy.random import Generator
 
 from pvpp import Side
-from pvpp.results import FINGERS
-from pvpp_bench.data.actions import PRESSING
 from pvpp_runtime.parts.glb import Array
 from pvpp_runtime.parts.skeleton import FINGERTIPS
 from pvpp_train.simulator import activities, wide
@@ -21,7 +19,7 @@ from pvpp_train.simulator.contact import SURFACE_MM
 from pvpp_train.simulator.desk import Desk, wide_desk
 from pvpp_train.simulator.lighting import Lighting, random_lighting
 from pvpp_train.simulator.mesh import hand_mesh, unit
-from pvpp_train.simulator.motion import Motion, Stroke
+from pvpp_train.simulator.motion import Motion
 from pvpp_train.simulator.posing import PosedHand, Rig, random_build
 from pvpp_train.simulator.skin import SKIN_TONES, Skin, random_skin, varied_skin
 from pvpp_train.simulator.surfaces import PAINTERS, Painting, paint_interface
@@ -118,7 +116,8 @@ def make_scene(plan: Plan, number: int) -> Scene:
         reach = np.array([outward * (75 if count == 1 else 25), 35])
         strokes = activities.make_strokes(activity, plan.seconds, home, reach, rng)
         if plan.weak:
-            action, strokes = _prompted(plan.seconds, home, reach, rng)
+            action = _random_prompt(rng)
+            strokes = activities.prompted_strokes(action, plan.seconds, home, reach, rng)
         elif is_wide:
             strokes = wide.lighter_strokes(strokes, rng)
         if activity == "air" and not plan.weak:
@@ -194,16 +193,6 @@ def _hidden_fingertips(presses: Sequence[tuple[PosedHand, int]], camera: Camera)
     return hidden
 
 
-def _prompted(
-    seconds: float, home: Array, reach: Array, rng: Generator
-) -> tuple[str, list[Stroke]]:
-    """Return a prompt's name, and a stroke that follows it from the first frame to the last."""
-    name = _PROMPTED[rng.integers(len(_PROMPTED))]
-    fingers = tuple(FINGERS.index(finger) for finger in PRESSING[name])
-    path = tuple(map(tuple, home + 0.7 * reach * rng.uniform(-1, 1, (2 + int(seconds), 2))))
-    hovering = Stroke(fingers, -0.2, seconds + 0.2, path, 0, rng.uniform(1.5, 8))
-    if rng.random() < 0.4:
-        return f"{name}_no-contact", [hovering]
-    high = rng.random() < 0.5
-    pressing = replace(hovering, force_n=activities.prompted_force_n(len(fingers), high, rng))
-    return f"{name}_press_{'high' if high else 'low'}", [pressing]
+def _random_prompt(rng: Generator) -> str:
+    manner = rng.choice(["no-contact", "press_low", "press_high"], p=[0.4, 0.3, 0.3])
+    return f"{rng.choice(_PROMPTED)}_{manner}"

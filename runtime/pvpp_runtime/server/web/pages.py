@@ -9,24 +9,29 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from pvpp import REMEDIES
 from pvpp_runtime.parts import hand_model
 from pvpp_runtime.surface.board import board_page
+from pvpp_runtime.surface.targets import targets_page
 from pvpp_runtime.text import printable
 
 _STATIC = Path(__file__).with_name("static")
 _NO_FRAMING = "frame-ancestors 'none'"
 _VIEWER_POLICY = f"default-src 'self'; img-src 'self' blob: data:; {_NO_FRAMING}"
-_board = cache(board_page)
+_SHEETS = {"board": cache(board_page), "targets": cache(targets_page)}
 
 
 def page_routes(apps: Path | None) -> list[web.RouteDef]:
     async def viewer(request: web.Request) -> web.StreamResponse:
         return _file(_STATIC, request.match_info.get("name", "index.html"), _VIEWER_POLICY)
 
-    async def board(request: web.Request) -> web.StreamResponse:
+    async def sheet(request: web.Request) -> web.StreamResponse:
         paper = "letter" if request.match_info["paper"] == "letter" else "a4"
-        page = await asyncio.to_thread(_board, paper, "pdf")
+        page = await asyncio.to_thread(_SHEETS[request.match_info["sheet"]], paper, "pdf")
         return web.Response(body=page, content_type="application/pdf")
+
+    async def remedies(_: web.Request) -> web.StreamResponse:
+        return web.json_response(REMEDIES)
 
     async def mesh(_: web.Request) -> web.StreamResponse:
         model = await asyncio.to_thread(hand_model)
@@ -43,7 +48,8 @@ def page_routes(apps: Path | None) -> list[web.RouteDef]:
 
     return [
         web.get("/", viewer),
-        web.get("/board-{paper:a4|letter}.pdf", board),
+        web.get("/{sheet:board|targets}-{paper:a4|letter}.pdf", sheet),
+        web.get("/remedies.json", remedies),
         web.get("/hand.json", mesh),
         web.get("/apps/{name:.*}", app),
         web.get(r"/{name:\w+\.(?:js|css)}", viewer),

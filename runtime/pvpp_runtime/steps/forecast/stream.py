@@ -143,8 +143,10 @@ def _intent_for(hand: Hand, result: Result, intent: Intent) -> Intent:
 
 def _hints_on(surface: Surface, result: Result) -> tuple[Hint, ...]:
     """Give the hints their millimetres, and drop those that are off the surface."""
+    if "camera_moved" in result.alerts:
+        return ()
     pixels = np.reshape([(hint.x, hint.y) for hint in result.hints], (-1, 2))
-    places = surface.plane(result.width, result.height).to_mm(pixels).tolist()
+    places = surface.touch_plane(result.width, result.height).to_mm(pixels).tolist()
     placed = (replace(h, x_mm=x, y_mm=y) for h, (x, y) in zip(result.hints, places, strict=True))
     return tuple(filter(surface.holds, placed))
 

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file pvpp/v1/viewer.proto.
  */
 export const file_pvpp_v1_viewer: GenFile = /*@__PURE__*/
-  fileDesc("ChRwdnBwL3YxL3ZpZXdlci5wcm90bxIHcHZwcC52MSIdCgxXYXRjaFJlcXVlc3QSDQoFcGFydHMYASABKAgiQQoNV2F0Y2hSZXNwb25zZRIfCgZyZXN1bHQYASABKAsyDy5wdnBwLnYxLlJlc3VsdBIPCgdwaWN0dXJlGAIgASgMIooBChBDYWxpYnJhdGVSZXF1ZXN0Eh0KBWZyYW1lGAEgASgLMg4ucHZwcC52MS5GcmFtZRIQCgh3aWR0aF9tbRgCIAEoARIRCgloZWlnaHRfbW0YAyABKAESEQoJc3F1YXJlX21tGAQgASgBEh8KB2Nvcm5lcnMYBSADKAsyDi5wdnBwLnYxLlBvaW50Im4KEUNhbGlicmF0ZVJlc3BvbnNlEhQKDHN1cmZhY2VfZmlsZRgBIAEoCRIVCghlcnJvcl9tbRgCIAEoAUgAiAEBEh8KB2Nvcm5lcnMYAyADKAsyDi5wdnBwLnYxLlBvaW50QgsKCV9lcnJvcl9tbSIpChFVc2VTdXJmYWNlUmVxdWVzdBIUCgxzdXJmYWNlX2ZpbGUYASABKAkiIwoSVXNlU3VyZmFjZVJlc3BvbnNlEg0KBXNhdmVkGAEgASgIMtQBCg1WaWV3ZXJTZXJ2aWNlEjgKBVdhdGNoEhUucHZwcC52MS5XYXRjaFJlcXVlc3QaFi5wdnBwLnYxLldhdGNoUmVzcG9uc2UwARJCCglDYWxpYnJhdGUSGS5wdnBwLnYxLkNhbGlicmF0ZVJlcXVlc3QaGi5wdnBwLnYxLkNhbGlicmF0ZVJlc3BvbnNlEkUKClVzZVN1cmZhY2USGi5wdnBwLnYxLlVzZVN1cmZhY2VSZXF1ZXN0GhsucHZwcC52MS5Vc2VTdXJmYWNlUmVzcG9uc2ViBnByb3RvMw", [file_pvpp_v1_pressure]);
+  fileDesc("ChRwdnBwL3YxL3ZpZXdlci5wcm90bxIHcHZwcC52MSIdCgxXYXRjaFJlcXVlc3QSDQoFcGFydHMYASABKAgiYgoNV2F0Y2hSZXNwb25zZRIfCgZyZXN1bHQYASABKAsyDy5wdnBwLnYxLlJlc3VsdBIPCgdwaWN0dXJlGAIgASgMEh8KB291dGxpbmUYAyADKAsyDi5wdnBwLnYxLlBvaW50Ii4KDUFkdmlzZVJlcXVlc3QSHQoFZnJhbWUYASABKAsyDi5wdnBwLnYxLkZyYW1lIkcKBkFkdmljZRINCgV0b3BpYxgBIAEoCRIUCgdpc19nb29kGAIgASgISACIAQESDAoEdGV4dBgDIAEoCUIKCghfaXNfZ29vZCIxCg5BZHZpc2VSZXNwb25zZRIfCgZhZHZpY2UYASADKAsyDy5wdnBwLnYxLkFkdmljZSITChFHZXRTdXJmYWNlUmVxdWVzdCJKChJHZXRTdXJmYWNlUmVzcG9uc2USHwoHb3V0bGluZRgBIAMoCzIOLnB2cHAudjEuUG9pbnQSEwoLc2Vuc2l0aXZpdHkYAiABKAEiigEKEENhbGlicmF0ZVJlcXVlc3QSHQoFZnJhbWUYASABKAsyDi5wdnBwLnYxLkZyYW1lEhAKCHdpZHRoX21tGAIgASgBEhEKCWhlaWdodF9tbRgDIAEoARIRCglzcXVhcmVfbW0YBCABKAESHwoHY29ybmVycxgFIAMoCzIOLnB2cHAudjEuUG9pbnQibgoRQ2FsaWJyYXRlUmVzcG9uc2USFAoMc3VyZmFjZV9maWxlGAEgASgJEhUKCGVycm9yX21tGAIgASgBSACIAQESHwoHY29ybmVycxgDIAMoCzIOLnB2cHAudjEuUG9pbnRCCwoJX2Vycm9yX21tIikKEVVzZVN1cmZhY2VSZXF1ZXN0EhQKDHN1cmZhY2VfZmlsZRgBIAEoCSI2ChJVc2VTdXJmYWNlUmVzcG9uc2USDQoFc2F2ZWQYASABKAgSEQoJZmlsZV9uYW1lGAIgASgJIhAKDlRhcFRlc3RSZXF1ZXN0IhQKA1JvdxINCgVjZWxscxgBIAMoCSLUAQoPVGFwVGVzdFJlc3BvbnNlEg4KBnByb21wdBgBIAEoCRIeCgZ0YXJnZXQYAiABKAsyDi5wdnBwLnYxLlBvaW50EhAKCHByb2dyZXNzGAMgASgBEh0KB2ZpZ3VyZXMYBCADKAsyDC5wdnBwLnYxLlJvdxIPCgdyZW1hcmtzGAUgAygJEhwKBnR1bmluZxgGIAMoCzIMLnB2cHAudjEuUm93EhUKDXR1bmluZ19hZHZpY2UYByABKAkSGgoSdHVuZWRfc3VyZmFjZV9maWxlGAggASgJMpYDCg1WaWV3ZXJTZXJ2aWNlEjgKBVdhdGNoEhUucHZwcC52MS5XYXRjaFJlcXVlc3QaFi5wdnBwLnYxLldhdGNoUmVzcG9uc2UwARI5CgZBZHZpc2USFi5wdnBwLnYxLkFkdmlzZVJlcXVlc3QaFy5wdnBwLnYxLkFkdmlzZVJlc3BvbnNlEkUKCkdldFN1cmZhY2USGi5wdnBwLnYxLkdldFN1cmZhY2VSZXF1ZXN0GhsucHZwcC52MS5HZXRTdXJmYWNlUmVzcG9uc2USQgoJQ2FsaWJyYXRlEhkucHZwcC52MS5DYWxpYnJhdGVSZXF1ZXN0GhoucHZwcC52MS5DYWxpYnJhdGVSZXNwb25zZRJFCgpVc2VTdXJmYWNlEhoucHZwcC52MS5Vc2VTdXJmYWNlUmVxdWVzdBobLnB2cHAudjEuVXNlU3VyZmFjZVJlc3BvbnNlEj4KB1RhcFRlc3QSFy5wdnBwLnYxLlRhcFRlc3RSZXF1ZXN0GhgucHZwcC52MS5UYXBUZXN0UmVzcG9uc2UwAWIGcHJvdG8z", [file_pvpp_v1_pressure]);
 
 /**
  * Asks for the camera's results and pictures.
@@ -56,6 +56,13 @@ export type WatchResponse = Message<"pvpp.v1.WatchResponse"> & {
    * @generated from field: bytes picture = 2;
    */
   picture: Uint8Array;
+
+  /**
+   * The surface's corners in the frame, which follow a camera that has moved. None without one.
+   *
+   * @generated from field: repeated pvpp.v1.Point outline = 3;
+   */
+  outline: Point[];
 };
 
 /**
@@ -64,6 +71,126 @@ export type WatchResponse = Message<"pvpp.v1.WatchResponse"> & {
  */
 export const WatchResponseSchema: GenMessage<WatchResponse> = /*@__PURE__*/
   messageDesc(file_pvpp_v1_viewer, 1);
+
+/**
+ * A frame to advise on.
+ *
+ * @generated from message pvpp.v1.AdviseRequest
+ */
+export type AdviseRequest = Message<"pvpp.v1.AdviseRequest"> & {
+  /**
+   * Without it, the newest frame of the server's camera is taken.
+   *
+   * @generated from field: pvpp.v1.Frame frame = 1;
+   */
+  frame?: Frame | undefined;
+};
+
+/**
+ * Describes the message pvpp.v1.AdviseRequest.
+ * Use `create(AdviseRequestSchema)` to create a new message.
+ */
+export const AdviseRequestSchema: GenMessage<AdviseRequest> = /*@__PURE__*/
+  messageDesc(file_pvpp_v1_viewer, 2);
+
+/**
+ * One topic of advice, such as the angle or the light.
+ *
+ * @generated from message pvpp.v1.Advice
+ */
+export type Advice = Message<"pvpp.v1.Advice"> & {
+  /**
+   * Its name.
+   *
+   * @generated from field: string topic = 1;
+   */
+  topic: string;
+
+  /**
+   * Absent if it can't be told yet.
+   *
+   * @generated from field: optional bool is_good = 2;
+   */
+  isGood?: boolean | undefined;
+
+  /**
+   * What was measured, and what to do about it.
+   *
+   * @generated from field: string text = 3;
+   */
+  text: string;
+};
+
+/**
+ * Describes the message pvpp.v1.Advice.
+ * Use `create(AdviceSchema)` to create a new message.
+ */
+export const AdviceSchema: GenMessage<Advice> = /*@__PURE__*/
+  messageDesc(file_pvpp_v1_viewer, 3);
+
+/**
+ * Says how the camera is placed.
+ *
+ * @generated from message pvpp.v1.AdviseResponse
+ */
+export type AdviseResponse = Message<"pvpp.v1.AdviseResponse"> & {
+  /**
+   * One for each topic.
+   *
+   * @generated from field: repeated pvpp.v1.Advice advice = 1;
+   */
+  advice: Advice[];
+};
+
+/**
+ * Describes the message pvpp.v1.AdviseResponse.
+ * Use `create(AdviseResponseSchema)` to create a new message.
+ */
+export const AdviseResponseSchema: GenMessage<AdviseResponse> = /*@__PURE__*/
+  messageDesc(file_pvpp_v1_viewer, 4);
+
+/**
+ * Asks for the surface in use.
+ *
+ * @generated from message pvpp.v1.GetSurfaceRequest
+ */
+export type GetSurfaceRequest = Message<"pvpp.v1.GetSurfaceRequest"> & {
+};
+
+/**
+ * Describes the message pvpp.v1.GetSurfaceRequest.
+ * Use `create(GetSurfaceRequestSchema)` to create a new message.
+ */
+export const GetSurfaceRequestSchema: GenMessage<GetSurfaceRequest> = /*@__PURE__*/
+  messageDesc(file_pvpp_v1_viewer, 5);
+
+/**
+ * The surface in use. Without one, it is empty.
+ *
+ * @generated from message pvpp.v1.GetSurfaceResponse
+ */
+export type GetSurfaceResponse = Message<"pvpp.v1.GetSurfaceResponse"> & {
+  /**
+   * Its corners, clockwise from its top left, as shares of the frame's width and height.
+   *
+   * @generated from field: repeated pvpp.v1.Point outline = 1;
+   */
+  outline: Point[];
+
+  /**
+   * The sensitivity that applies on it.
+   *
+   * @generated from field: double sensitivity = 2;
+   */
+  sensitivity: number;
+};
+
+/**
+ * Describes the message pvpp.v1.GetSurfaceResponse.
+ * Use `create(GetSurfaceResponseSchema)` to create a new message.
+ */
+export const GetSurfaceResponseSchema: GenMessage<GetSurfaceResponse> = /*@__PURE__*/
+  messageDesc(file_pvpp_v1_viewer, 6);
 
 /**
  * A view of the printed board, or four corners.
@@ -112,7 +239,7 @@ export type CalibrateRequest = Message<"pvpp.v1.CalibrateRequest"> & {
  * Use `create(CalibrateRequestSchema)` to create a new message.
  */
 export const CalibrateRequestSchema: GenMessage<CalibrateRequest> = /*@__PURE__*/
-  messageDesc(file_pvpp_v1_viewer, 2);
+  messageDesc(file_pvpp_v1_viewer, 7);
 
 /**
  * A surface, to look at and then to keep.
@@ -147,7 +274,7 @@ export type CalibrateResponse = Message<"pvpp.v1.CalibrateResponse"> & {
  * Use `create(CalibrateResponseSchema)` to create a new message.
  */
 export const CalibrateResponseSchema: GenMessage<CalibrateResponse> = /*@__PURE__*/
-  messageDesc(file_pvpp_v1_viewer, 3);
+  messageDesc(file_pvpp_v1_viewer, 8);
 
 /**
  * A surface for the server to take on.
@@ -168,7 +295,7 @@ export type UseSurfaceRequest = Message<"pvpp.v1.UseSurfaceRequest"> & {
  * Use `create(UseSurfaceRequestSchema)` to create a new message.
  */
 export const UseSurfaceRequestSchema: GenMessage<UseSurfaceRequest> = /*@__PURE__*/
-  messageDesc(file_pvpp_v1_viewer, 4);
+  messageDesc(file_pvpp_v1_viewer, 9);
 
 /**
  * Says whether the surface will outlast the server.
@@ -177,11 +304,18 @@ export const UseSurfaceRequestSchema: GenMessage<UseSurfaceRequest> = /*@__PURE_
  */
 export type UseSurfaceResponse = Message<"pvpp.v1.UseSurfaceResponse"> & {
   /**
-   * Whether it replaced the file that --surface named.
+   * Whether it is in the file that the same command will start with.
    *
    * @generated from field: bool saved = 1;
    */
   saved: boolean;
+
+  /**
+   * That file's name, without its folder.
+   *
+   * @generated from field: string file_name = 2;
+   */
+  fileName: string;
 };
 
 /**
@@ -189,10 +323,116 @@ export type UseSurfaceResponse = Message<"pvpp.v1.UseSurfaceResponse"> & {
  * Use `create(UseSurfaceResponseSchema)` to create a new message.
  */
 export const UseSurfaceResponseSchema: GenMessage<UseSurfaceResponse> = /*@__PURE__*/
-  messageDesc(file_pvpp_v1_viewer, 5);
+  messageDesc(file_pvpp_v1_viewer, 10);
 
 /**
- * Shows the server's camera, and calibrates a surface.
+ * Starts a tap test.
+ *
+ * @generated from message pvpp.v1.TapTestRequest
+ */
+export type TapTestRequest = Message<"pvpp.v1.TapTestRequest"> & {
+};
+
+/**
+ * Describes the message pvpp.v1.TapTestRequest.
+ * Use `create(TapTestRequestSchema)` to create a new message.
+ */
+export const TapTestRequestSchema: GenMessage<TapTestRequest> = /*@__PURE__*/
+  messageDesc(file_pvpp_v1_viewer, 11);
+
+/**
+ * One row of a table.
+ *
+ * @generated from message pvpp.v1.Row
+ */
+export type Row = Message<"pvpp.v1.Row"> & {
+  /**
+   * From left to right.
+   *
+   * @generated from field: repeated string cells = 1;
+   */
+  cells: string[];
+};
+
+/**
+ * Describes the message pvpp.v1.Row.
+ * Use `create(RowSchema)` to create a new message.
+ */
+export const RowSchema: GenMessage<Row> = /*@__PURE__*/
+  messageDesc(file_pvpp_v1_viewer, 12);
+
+/**
+ * The next prompt, or the report.
+ *
+ * @generated from message pvpp.v1.TapTestResponse
+ */
+export type TapTestResponse = Message<"pvpp.v1.TapTestResponse"> & {
+  /**
+   * What to do now. Empty in the report.
+   *
+   * @generated from field: string prompt = 1;
+   */
+  prompt: string;
+
+  /**
+   * Where to tap, in the frame.
+   *
+   * @generated from field: pvpp.v1.Point target = 2;
+   */
+  target?: Point | undefined;
+
+  /**
+   * From 0 to 1.
+   *
+   * @generated from field: double progress = 3;
+   */
+  progress: number;
+
+  /**
+   * The figures. The first row is the header.
+   *
+   * @generated from field: repeated pvpp.v1.Row figures = 4;
+   */
+  figures: Row[];
+
+  /**
+   * What they mean.
+   *
+   * @generated from field: repeated string remarks = 5;
+   */
+  remarks: string[];
+
+  /**
+   * The figures with and without the best tuning, on steps that didn't choose it.
+   *
+   * @generated from field: repeated pvpp.v1.Row tuning = 6;
+   */
+  tuning: Row[];
+
+  /**
+   * Whether to use that tuning.
+   *
+   * @generated from field: string tuning_advice = 7;
+   */
+  tuningAdvice: string;
+
+  /**
+   * For UseSurface. Empty if the tuning is no better.
+   *
+   * @generated from field: string tuned_surface_file = 8;
+   */
+  tunedSurfaceFile: string;
+};
+
+/**
+ * Describes the message pvpp.v1.TapTestResponse.
+ * Use `create(TapTestResponseSchema)` to create a new message.
+ */
+export const TapTestResponseSchema: GenMessage<TapTestResponse> = /*@__PURE__*/
+  messageDesc(file_pvpp_v1_viewer, 13);
+
+/**
+ * Shows the server's camera, and helps to set a surface up.
  *
  * @generated from service pvpp.v1.ViewerService
  */
@@ -206,6 +446,26 @@ export const ViewerService: GenService<{
     methodKind: "server_streaming";
     input: typeof WatchRequestSchema;
     output: typeof WatchResponseSchema;
+  },
+  /**
+   * Says what is good and bad about the camera's place, from one frame.
+   *
+   * @generated from rpc pvpp.v1.ViewerService.Advise
+   */
+  advise: {
+    methodKind: "unary";
+    input: typeof AdviseRequestSchema;
+    output: typeof AdviseResponseSchema;
+  },
+  /**
+   * Describes the surface in use.
+   *
+   * @generated from rpc pvpp.v1.ViewerService.GetSurface
+   */
+  getSurface: {
+    methodKind: "unary";
+    input: typeof GetSurfaceRequestSchema;
+    output: typeof GetSurfaceResponseSchema;
   },
   /**
    * Works out a surface from one frame.
@@ -226,6 +486,16 @@ export const ViewerService: GenService<{
     methodKind: "unary";
     input: typeof UseSurfaceRequestSchema;
     output: typeof UseSurfaceResponseSchema;
+  },
+  /**
+   * Prompts a person at the server's camera to tap and hover. The last response has the report.
+   *
+   * @generated from rpc pvpp.v1.ViewerService.TapTest
+   */
+  tapTest: {
+    methodKind: "server_streaming";
+    input: typeof TapTestRequestSchema;
+    output: typeof TapTestResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_pvpp_v1_viewer, 0);
