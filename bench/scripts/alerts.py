@@ -62,7 +62,7 @@ def bumps(scenes: int = 60, seed: int = 3000) -> None:
             if error_mm < RIGHT_MM
             else "unnoticed"
             if monitor.surface is surface
-            else "registered wrongly"
+            else f"registered {error_mm:.0f} mm off"
         )
         outcomes[scene.surface][outcome] += 1
     for kind, counts in sorted(outcomes.items()):

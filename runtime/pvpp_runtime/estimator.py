@@ -20,7 +20,7 @@ from pvpp_runtime.steps.crop import crop
 from pvpp_runtime.steps.decode import decode
 from pvpp_runtime.steps.forecast.model import Forecaster
 from pvpp_runtime.steps.hands import HandModels
-from pvpp_runtime.steps.network import DEFAULT_SENSITIVITY, run_network
+from pvpp_runtime.steps.network import run_network
 from pvpp_runtime.steps.peaks import unnamed_peaks
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.file import SURFACE_FILE
@@ -102,7 +102,7 @@ class LocalEstimator(Estimator):
             forecaster,
             backend.is_gpu,
             weights.contact_from_map,
-            DEFAULT_SENSITIVITY if sensitivity is None else sensitivity,
+            sensitivity,
         )
         self._info = Info(
             version=pvpp.__version__,

@@ -40,13 +40,12 @@ class Models:
     forecaster: Forecaster | None = None
     on_gpu: bool = False
     contact_from_map: bool = False
-    sensitivity: float = DEFAULT_SENSITIVITY
+    sensitivity: float | None = None
     """For a stream whose surface has none of its own."""
 
     def sensitivity_on(self, surface: Surface | None) -> float:
-        return (
-            self.sensitivity if not surface or surface.sensitivity is None else surface.sensitivity
-        )
+        choices = surface.sensitivity if surface else None, self.sensitivity, DEFAULT_SENSITIVITY
+        return next(choice for choice in choices if choice is not None)
 
 
 Observer = Callable[[CroppedFrame, Sequence[NetworkOutput], Surface | None], None]

@@ -45,6 +45,6 @@ export class Setup {
     byId("set-up").ariaPressed = String(Boolean(step));
     byId("calibrate").ariaPressed = String(this.isCalibrating);
     byId(step ?? "set-up").querySelector("summary")?.focus();
-    this.reset();
+    this.calibration.reset();
   }
 }

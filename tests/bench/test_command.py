@@ -72,7 +72,7 @@ def test_a_server_is_not_judged_by_other_weights(address, demo_bundle):
 def test_every_precision_is_judged_and_no_time_is_negative(passing):
     assert list(passing["agreement_by_precision"]) == ["int8", "fp16", "fp32"]
     stages = {name: times["mean"] for name, times in passing["stages_ms"].items()}
-    assert list(stages) == ["decode", "hands", "crop", "network", "peaks", "touches", "wire"]
+    assert " ".join(stages) == "decode hands crop alerts network peaks touches wire"
     for times in (*passing["stages_ms"].values(), *passing["latency_ms"].values()):
         assert min(times["p50"], times["mean"], *times["intervals"]["p50"]) > 0
     assert passing["stages_ms"]["decode"]["p99"] is None

@@ -10,6 +10,7 @@ import pvpp
 from pvpp import Frame
 from pvpp.frame import Image
 from pvpp_runtime.sources import open_source
+from pvpp_runtime.surface.board import board_picture
 from pvpp_train.simulator.camera import aimed_camera
 from pvpp_train.simulator.desk import Desk
 from pvpp_train.simulator.surfaces import PAINTERS
@@ -162,3 +163,41 @@ def test_a_run_has_alerts_in_its_lines_and_their_remedies_in_its_log(demo_bundle
     done = invoke("pvpp-run", demo_bundle, clip, "--precision", "int8")
     assert json.loads(done.stdout.splitlines()[5])["alerts"] == ["dark"]
     assert done.stderr.count("Add light") == 1
+
+
+def test_a_new_stream_does_not_forget_that_the_view_is_not_the_calibrated_one(demo):
+    (before, camera), (after, _) = pressing("wood"), pressing("wood", (25, -14, 0), 20)
+    surface = surface_seen_in(before, camera)
+    assert not any(result.alerts for result in stream(demo, before, surface))
+    results = stream(demo, after, surface)
+    assert {(result.alerts, result.touches) for result in results} == {(("camera_moved",), ())}
+
+
+def test_a_camera_that_sags_slowly_is_followed(demo):
+    pictures, camera = pressing()
+    shifts = (np.array([[1, 0, 0], [0, 1, 0.3 * number]]) for number in range(80))
+    sagging = [
+        cv2.warpAffine(pictures[0], shift, scenes.SIZE, borderMode=cv2.BORDER_REFLECT)
+        for shift in shifts
+    ]
+    results = stream(demo, sagging + sagging[-1:] * 5, surface_seen_in(pictures, camera))
+    assert place_mm(results[-1]) == pytest.approx(place_mm(results[3]), abs=3)
+
+
+def test_a_board_that_fills_two_fifths_of_the_view_can_slide_over_the_table(demo):
+    pictures, camera = pressing("wood")
+    board, shown = np.dstack([board_picture(55)] * 3), []
+    for number in range(30):
+        shown.append(noisy(pictures[0]))
+        left = 180 + 4 * min(max(number - 9, 0), 10)
+        shown[-1][75:460, left : left + 550] = (
+            board if number < 24 else pictures[0][75:460, left : left + 550]
+        )
+    results = stream(demo, shown, surface_seen_in(pictures, camera))
+    assert not any("camera_moved" in result.alerts for result in results)
+
+
+def test_a_clock_that_stands_still_does_not_turn_the_alerts_off(demo):
+    pictures = scenes.holding()[:1] + [scenes.holding()[0] // 8] * 30
+    results = list(demo.stream((Frame.rgb(p, capture_time_ns=7) for p in pictures), surface=False))
+    assert results[30].alerts == ("dark",)

@@ -35,7 +35,8 @@ class HandFedCamera:
 
 def comparable(result):
     maps = [hand.pressure_bins.tobytes() for hand in result.hands]
-    values = replace(result, stage_times=None, frame_number=0).to_dict()
+    # The live camera began with black frames, so it is still `dark` for a moment.
+    values = replace(result, stage_times=None, frame_number=0, alerts=()).to_dict()
     return values, maps, result.surface_image.pressure_bins.tobytes()
 
 
@@ -87,7 +88,7 @@ def test_a_slow_step_shows_in_its_own_stage(demo, monkeypatch):
     monkeypatch.setattr(demo.network, "run", lambda *arguments: time.sleep(0.5) or run(*arguments))
     pipeline, start = demo.pipeline(), time.perf_counter()
     pipeline.prepare(Request(Frame.rgb(scenes.holding()[0]))).estimate()
-    assert list(pipeline.stage_ms) == ["decode", "hands", "crop", "network", "peaks", "touches"]
+    assert " ".join(pipeline.stage_ms) == "decode hands crop alerts network peaks touches"
     assert pipeline.stage_ms["network"] >= 500
     assert sum(pipeline.stage_ms.values()) <= 1000 * (time.perf_counter() - start)
     assert pipeline.stage_times.network_ms >= 500

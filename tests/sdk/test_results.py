@@ -40,6 +40,7 @@ def test_json_has_the_python_names_less_the_maps():
     stream = {"touches": [], "dropped_frames": 0, "end_of_stream": False, "stage_times": None}
     assert line == frame | stream | {
         "hints": [],
+        "alerts": [],
         "surface_width_mm": None,
         "surface_height_mm": None,
     }

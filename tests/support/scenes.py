@@ -31,9 +31,12 @@ def scripted(seconds, right=(), left=(), size=SIZE, target=MIDDLE, **camera):
         for side, strokes in (("right", right), ("left", left))
         if strokes
     )
-    scene = make_scene(Plan(seed=5, seconds=seconds, size=size, setting="studio"), 1)
+    scene = make_scene(Plan(seed=5, seconds=1, size=size, setting="studio"), 1)
     return replace(
-        scene, motions=motions, camera=aimed_camera(size, target, **{"span_mm": 620} | camera)
+        scene,
+        plan=replace(scene.plan, seconds=seconds),
+        motions=motions,
+        camera=aimed_camera(size, target, **{"span_mm": 620} | camera),
     )
 
 

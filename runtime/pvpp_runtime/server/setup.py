@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +37,11 @@ from pvpp_runtime.text import printable
 _log = logging.getLogger(__name__)
 
 _BROWSER = Source.named("a browser's camera")
+_WORKING = viewer_pb2.TapTestResponse(
+    prompt="Done. Working it out…", progress=1
+).SerializeToString()
+_HEARTBEAT_SECONDS = 2
+_OVERRULED = " Leave --sensitivity out at the next start, or it takes this one's place."
 
 
 @dataclass(frozen=True)
@@ -166,10 +172,13 @@ class SetupCalls:
                             else as_points(plane.to_pixels(place[None]))[0],
                             progress=step.start / test.script[-1].end,
                         ).SerializeToString()
-            yield viewer_pb2.TapTestResponse(
-                prompt="Done. Working it out…", progress=1
-            ).SerializeToString()
-            yield _report_message(test.report(), surface)
+            with ThreadPoolExecutor(1, "pvpp-tuning") as thread:
+                report = thread.submit(test.report)
+                while not report.done():  # A page takes a long silence for a failure.
+                    yield _WORKING
+                    wait([report], _HEARTBEAT_SECONDS)
+            is_overruled = self._estimator.models.sensitivity is not None
+            yield _report_message(report.result(), surface, is_overruled)
 
 
 def as_points(pixels: Points) -> list[pressure_pb2.Point]:
@@ -182,13 +191,15 @@ def _newest(camera: CameraSession) -> tuple[Result, Image]:
     return newest[0], decode(newest[1])
 
 
-def _report_message(report: TapReport, surface: Surface) -> bytes:
+def _report_message(report: TapReport, surface: Surface, is_overruled: bool) -> bytes:
     message = viewer_pb2.TapTestResponse(
         progress=1, figures=[{"cells": row} for row in report.rows()], remarks=report.remarks()
     )
     if tuning := report.tuning:
         message.tuning.extend(viewer_pb2.Row(cells=row) for row in tuning.rows())
-        message.tuning_advice = tuning.advice()
+        message.tuning_advice = tuning.advice() + (
+            _OVERRULED if is_overruled and tuning.is_better else ""
+        )
         message.tuned_surface_file = tuning.applied_to(surface).text() if tuning.is_better else ""
     return message.SerializeToString()
 

@@ -13,7 +13,7 @@ from pvpp_runtime.steps.alerts.monitor import MIN_PALM_PIXELS
 from pvpp_runtime.steps.alerts.registration import MIN_SPREAD
 from pvpp_runtime.surface import Plane, Surface
 from pvpp_runtime.surface.board import SQUARE_MM, find_board
-from pvpp_runtime.surface.view import CLEAR_CORNER, View, hull_area, thumbnail
+from pvpp_runtime.surface.view import View, hull_area, thumbnail
 
 _ANGLES = (30, 70)  # In degrees down. The paper's camera has 45.
 _STEEPEST_WITH_A_DISTANCE = 75  # Beyond it, the perspective is too faint to tell one by.
@@ -48,7 +48,7 @@ def advise(image: Image, result: Result, surface: Surface | None) -> list[Advice
         _hand_size(hand),
         _light(result, float((grey > 250).mean())),
         _focus(result),
-        _bumps(hull_area(View.of(grey, outline, CLEAR_CORNER).places)),
+        _bumps(hull_area(View.of(grey, outline, surely_real=True).places)),
     ]
 
 

@@ -67,14 +67,18 @@ class Score:
         return sum(step.kind == "tap" for step in self.steps)
 
     @property
+    def missed(self) -> int:
+        return self.taps - len(self.hits)
+
+    @property
     def mistakes(self) -> int:
-        return self.taps - len(self.hits) + self.false
+        return self.missed + self.false
 
     def figures(self) -> TouchFigures:
         minutes = sum(step.end - step.start for step in self.steps) / 60
         return TouchFigures(
             taps=self.taps,
-            missed=1 - len(self.hits) / self.taps,
+            missed=self.missed / self.taps,
             false_per_minute=self.false / minutes,
             error_mm=np.hypot(*self.errors_mm.T).mean() if len(self.errors_mm) else None,
             delay_ms=float(np.median([hit.delay_ms for hit in self.hits])) if self.hits else None,

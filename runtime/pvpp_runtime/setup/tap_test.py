@@ -59,27 +59,30 @@ class TapTest:
         return step
 
     def report(self) -> TapReport:
-        """With a tuning, this takes a few seconds."""
+        """With a tuning, this can take half a minute."""
         if self._seconds < self.script[-1].end:
             raise SourceError(
                 f"The frames ended after {self._seconds:.0f} s, and the test takes "
                 f"{self.script[-1].end:.0f}."
             )
+        can_tune = self._record and self._saw_a_hand and "camera_moved" not in self._alerts
         return TapReport(
             touch=self._score(self._log.downs).figures(),
             saw_a_hand=self._saw_a_hand,
             had_targets=bool(self._targets_mm),
             alerts=list(self._alerts),
-            tuning=self._tune() if self._record and self._saw_a_hand else None,
+            tuning=self._tune() if can_tune else None,
         )
 
     def _tune(self) -> Tuning:
         """Choose on half of the steps, and judge on the others."""
         now = self._sensitivity
+        best = now, (today := self._score(self._log.downs, tunes=True))
+        useful = (
+            s for s in _SENSITIVITIES if (today.false if s < now else today.missed) and s != now
+        )
         # Of those that do equally well, the nearest to today's wins.
-        candidates = sorted({now, *_SENSITIVITIES}, key=lambda each: abs(each - now))
-        best = now, self._score(self._log.downs, tunes=True)
-        for each in candidates[1:]:
+        for each in sorted(useful, key=lambda each: abs(each - now)):
             if (
                 best[1].mistakes
                 and (tried := self._replayed(each, True)).mistakes < best[1].mistakes

@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 from pvpp.frame import Image
 from pvpp.results import Points
 
+GRID = 7
+"""Each of its cells gets an equal share of the features, so that no single object holds most."""
 MAX_FEATURES = 400
 FEATURE = np.dtype([("place", "<u2", 2), ("descriptor", "u1", 32)])
 """How a surface file stores one: its place in 65,535ths of the frame, and its ORB descriptor."""
 
 THUMBNAIL_SIDE = 640
 
-FAINT_CORNER, CLEAR_CORNER = 1e-5, 1e-4
-"""By Shi and Tomasi's measure. A sensor's noise makes faint corners too, but no clear ones."""
-
+_MIN_CORNER_QUALITY = 1e-5  # By Shi and Tomasi's measure. A sensor's noise can reach it too.
+_MIN_CONTRAST = 0.8  # In levels, at a scale that noise hardly has.
 _FEATURE_SPACING = 12
 _ALIKE_BITS = 60
 _RATIO = 0.8  # Lowe's test, which drops the matches that a repeating pattern makes ambiguous.
@@ -51,19 +52,26 @@ class View:
 
     @classmethod
     def of(
-        cls, grey: NDArray[np.uint8], left_out: Sequence[Points] = (), least: float = FAINT_CORNER
+        cls, grey: NDArray[np.uint8], left_out: Sequence[Points] = (), *, surely_real: bool = False
     ) -> View:
-        """Describe a thumbnail, but for the convex outlines `left_out`, in shares of the frame."""
-        size, mask = np.array(grey.shape[::-1]), np.full_like(grey, 255)
+        """Describe a thumbnail, but for the convex outlines `left_out`, in shares of the frame.
+
+        With `surely_real`, it leaves out the faintest corners too, which may be noise.
+        """
+        size = np.array(grey.shape[::-1])
+        mask = _has_contrast(grey) if surely_real else np.full_like(grey, 255)
         for outline in left_out:
             cv2.fillConvexPoly(mask, (outline.clip(-9, 9) * size).astype(np.int32), (0,))
         smooth = cv2.GaussianBlur(grey, (5, 5), 1)
-        corners, qualities = cv2.goodFeaturesToTrackWithQuality(
-            smooth, MAX_FEATURES, 1e-4, _FEATURE_SPACING, mask, blockSize=5
+        found, qualities = cv2.goodFeaturesToTrackWithQuality(
+            smooth, 0, _MIN_CORNER_QUALITY, _FEATURE_SPACING, mask, blockSize=5
         )
-        found = zip(corners, qualities, strict=True) if corners is not None else ()
+        corners = (
+            np.zeros((0, 2)) if found is None else found[qualities.ravel() > _MIN_CORNER_QUALITY, 0]
+        )
+        corners = corners[rank_in_cell(corners / size) < MAX_FEATURES // GRID**2]
         # A bump hardly turns the picture, and upright descriptors tell more corners apart.
-        keypoints = [cv2.KeyPoint(x, y, 31, 0) for ((x, y),), quality in found if quality > least]
+        keypoints = [cv2.KeyPoint(x, y, 31, 0) for x, y in corners.tolist()]
         kept, descriptors = cv2.ORB.create(nlevels=1, edgeThreshold=8).compute(grey, keypoints)
         places = (np.reshape([each.pt for each in kept], (-1, 2)) + 0.5) / size
         return cls(places, np.asarray(descriptors if kept else (), np.uint8).reshape(-1, 32))
@@ -91,6 +99,20 @@ class View:
         ]
         ours, theirs, is_distinct = np.array(rows, np.intp).reshape(-1, 3).T
         return Matches(ours, theirs, is_distinct.astype(bool))
+
+
+def rank_in_cell(places: Points) -> NDArray[np.intp]:
+    """Count, for each of `places`, the earlier ones in its cell of the grid."""
+    cells = (places * GRID).astype(int) @ (1, GRID)
+    return np.asarray(
+        (cells[:, None] == np.arange(GRID**2)).cumsum(axis=0)[np.arange(len(cells)), cells] - 1
+    )
+
+
+def _has_contrast(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    coarse = cv2.pyrDown(cv2.pyrDown(grey.astype(np.float32)))
+    contrast = cv2.blur(cv2.absdiff(coarse, cv2.blur(coarse, (5, 5))), (5, 5))
+    return np.asarray(cv2.resize(contrast, grey.shape[::-1]) > _MIN_CONTRAST, np.uint8)
 
 
 def hull(points: Points) -> Any:

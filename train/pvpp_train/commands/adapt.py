@@ -70,7 +70,8 @@ def adapt(
       pvpp-train adapt --checkpoint demo
       pvpp-train adapt my-desk --no-record --checkpoint paper -o desk-bundle
     """
-    weights, candidate = Path(f"{output.resolve()}.safetensors"), folder / "adapting.safetensors"
+    weights = Path(f"{output.resolve()}.safetensors")
+    candidate = folder / f"fitting-{weights.name}"
     options.check_output(weights, overwrite=overwrite)
     if output.exists() and not overwrite:
         raise PvppError(f"{output} exists. Choose another name with -o, or pass --overwrite.")
@@ -98,7 +99,17 @@ def adapt(
         )
     weights.parent.mkdir(parents=True, exist_ok=True)
     shutil.move(candidate, weights)
-    _log.info("The new weights are in %s. Exporting them.", weights)
+    by_hand = (
+        "pvpp-export",
+        "--checkpoint",
+        weights,
+        "--calib",
+        folder,
+        "-o",
+        output,
+        *["--glass"] * glass,
+    )
+    _log.info("Exporting. If that stops, finish with `%s`.", shlex.join(map(str, by_hand)))
     footage = [RecordedFootage(printable(folder.resolve().name), recordings)]
     export(
         *(

@@ -6,23 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pvpp.results import Points
+from pvpp_runtime.surface.view import rank_in_cell
 
-_GRID = 7  # There is one patch in each cell, so that no single object holds most of them.
 _REACH = 6
 _MIN_CORRELATION = 0.8
 _MAX_SHIFT_PIXELS = 0.5
 
 
 class Anchors:
-    """`corners` are in shares of `grey`'s sides, the strongest first."""
+    """One for each cell of a grid. `corners` are in shares of the frame, strongest first."""
 
     def __init__(self, grey: NDArray[np.uint8], corners: Points) -> None:
-        _, first = np.unique((corners * _GRID).astype(int) @ (1, _GRID), return_index=True)
-        self.places, self._shape = corners[first], grey.shape
+        self.places, self._shape = corners[rank_in_cell(corners) == 0], grey.shape
         size, steps = np.array(grey.shape[::-1]), np.arange(-_REACH, _REACH + 1)
         x, y = (self.places * size).astype(int).T[..., None, None]
         rows, columns = (y + steps[:, None]).clip(0, size[1] - 1), (x + steps).clip(0, size[0] - 1)
-        self._pixels = (rows * size[0] + columns).reshape(len(first), len(steps) ** 2)
+        self._pixels = (rows * size[0] + columns).reshape(len(self.places), len(steps) ** 2)
         self._patches = self._normalized(grey)
         slopes = np.gradient(self._patches.reshape(-1, len(steps), len(steps)), axis=(1, 2))
         self._to_shift = np.linalg.pinv(np.stack(slopes, axis=3).reshape(*self._pixels.shape, 2))

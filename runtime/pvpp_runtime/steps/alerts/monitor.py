@@ -1,6 +1,7 @@
 """Raises and clears one stream's alerts."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,12 +23,18 @@ _CHECK_EVERY_NS = 195_000_000
 _PATIENCE_NS = 380_000_000  # A cause must last, or be gone, for this long.
 
 
+class Sample(NamedTuple):
+    grey: NDArray[np.uint8]
+    elapsed_ns: int
+    """Since the sample before."""
+
+
 class AlertMonitor:
     """It looks at five frames a second, by their capture times."""
 
     def __init__(self) -> None:
-        self._sampled_at_ns: int | None = None
-        self._checked_at_ns: int | None = None
+        self._last_frame_ns: int | None = None
+        self._next_check_in_ns, self._has_checked = 0, False
         self._raised: set[Alert] = set()
         self._changing_for_ns: dict[Alert, int] = {}
         self._last_clear: Quality | None = None
@@ -41,22 +48,24 @@ class AlertMonitor:
         lost = {"camera_moved"} if self._tracker and self._tracker.is_lost else set()
         return tuple(alert for alert in REMEDIES if alert in self._raised or alert in lost)
 
-    def sample(self, image: Image, time_ns: int) -> NDArray[np.uint8] | None:
+    def sample(self, image: Image, time_ns: int) -> Sample | None:
         """Return what `update` needs of a frame, if a check is due. Another thread may call it."""
-        last_ns = self._sampled_at_ns
-        if last_ns is not None and 0 <= time_ns - last_ns < _CHECK_EVERY_NS:
+        self._next_check_in_ns -= interval_ns(self._last_frame_ns, time_ns)
+        self._last_frame_ns = time_ns
+        if self._next_check_in_ns > 0:
             return None
-        self._sampled_at_ns = time_ns
-        return thumbnail(image)
+        elapsed_ns, self._next_check_in_ns = (
+            _CHECK_EVERY_NS - self._next_check_in_ns,
+            _CHECK_EVERY_NS,
+        )
+        return Sample(thumbnail(image), elapsed_ns)
 
-    def update(
-        self, frame: CroppedFrame, grey: NDArray[np.uint8] | None, surface: Surface | None
-    ) -> None:
+    def update(self, frame: CroppedFrame, sample: Sample | None, surface: Surface | None) -> None:
         if surface is not self._given:
             self._watch(surface)
-        if grey is None:
+        if not sample:
             return
-        elapsed_ns = interval_ns(self._checked_at_ns, frame.capture_time_ns)
+        grey, elapsed_ns = sample
         causes = self._picture_faults(measure_quality(halved(grey)))
         if self._tracker and not causes:
             size, motion = (frame.width, frame.height), self._tracker.motion
@@ -66,7 +75,7 @@ class AlertMonitor:
             if self._tracker.motion is not motion:
                 self._watch(surface)
         self._debounce(causes | _hand_faults(frame.crops), elapsed_ns)
-        self._checked_at_ns = frame.capture_time_ns
+        self._has_checked = True
 
     def _watch(self, surface: Surface | None) -> None:
         self._given = self.surface = surface
@@ -91,7 +100,7 @@ class AlertMonitor:
         return set()
 
     def _debounce(self, causes: set[Alert], elapsed_ns: int) -> None:
-        if self._checked_at_ns is None:  # A single picture has no second chance.
+        if not self._has_checked:  # A single picture has no second chance.
             self._raised = causes
         before = self._changing_for_ns
         self._changing_for_ns = {

@@ -22,8 +22,8 @@ MIN_SPREAD = 0.4
 """The share of the frame that moving corners must span. Fewer could be on one object."""
 
 _STILL_SHARE = 0.25
-_STALE_SHARE = 0.5  # With fewer of the anchors in place, new ones are taken.
-_MIN_STILL_FEATURES, _MIN_MOVED_FEATURES = 8, 12
+_STALE_SHARE = 0.5  # With fewer of the anchors in place, the features are matched.
+_MIN_STILL_FEATURES, _MIN_MOVED_FEATURES, _MIN_STORED_FEATURES = 8, 12, 40
 _MIN_INLIER_SHARE = 0.35  # On a wood's grain, corners slide along it and few agree.
 _SAME_PLACE_PIXELS = 1.5  # Of a thumbnail.
 _MIN_SURFACE_COVER = 0.5
@@ -53,6 +53,8 @@ class ViewTracker:
         self._tolerance = _SAME_PLACE_PIXELS * self._size.max() / THUMBNAIL_SIDE
         # The calibration's view, and a recent one for when the desk has been rearranged since.
         self._references = [self._reference(surface.calibrated_view())]
+        stored = self._references[0].pixels
+        self._awaits_the_calibrated_view = self._span_the_frame(stored, _MIN_STORED_FEATURES)
         self._anchors: Anchors | None = None
         self._new_anchors: Anchors | None = None
         self._pause_ns = 0
@@ -64,30 +66,35 @@ class ViewTracker:
             anchors, self._new_anchors = self._new_anchors, None
             anchors.keep(anchors.stayed(halved(grey)))
             self._anchors = anchors if hull_area(anchors.places) > MIN_SPREAD else None
-        share = self._anchors.stayed(halved(grey)).mean() if self._anchors else 0
-        if share >= _STILL_SHARE:
+        places = self._anchors.places if self._anchors else np.zeros((0, 2))
+        stayed = places[self._anchors.stayed(halved(grey))] if self._anchors else places
+        share = len(stayed) / max(len(places), 1)
+        if share >= _STALE_SHARE:
             self.is_lost = False
-            if share < _STALE_SHARE:
-                self._take(grey, View.of(grey, hands))
         elif self._pause_ns <= 0 or (self._anchors and not self.is_lost):
-            self._search(grey, View.of(grey, hands))
+            # Corners all over the frame don't vanish together while the camera is still.
+            had_corners = bool(self._anchors) or self.is_lost or self._awaits_the_calibrated_view
+            have_gone = share < _STILL_SHARE and hull_area(stayed) < MIN_SPREAD
+            self._search(
+                grey, View.of(grey, hands), self._pixels(stayed), had_corners and have_gone
+            )
+            self._awaits_the_calibrated_view = False
 
-    def _search(self, grey: NDArray[np.uint8], view: View) -> None:
-        # Anchors all over the frame don't vanish together while the camera is still.
-        now, has_moved = self._reference(view), bool(self._anchors) or self.is_lost
+    def _search(
+        self, grey: NDArray[np.uint8], view: View, still_anchors: Points, moved_if_unknown: bool
+    ) -> None:
+        """The calibration's view comes first, so that a slow drift adds up against it."""
+        now, has_moved = self._reference(view), None
         for reference in self._references:
             ours, theirs, is_distinct = reference.view.matches(view)
             before, after = reference.pixels[ours], now.pixels[theirs]
             moved = np.hypot(*(after - before).T) > self._tolerance
             motion, inliers = self._fit(before[is_distinct], after[is_distinct])
             followers = before[is_distinct][inliers & moved[is_distinct]]
-            if (~moved).sum() >= max(_STILL_SHARE * len(followers), _MIN_STILL_FEATURES):
-                has_moved = False
+            if self._show_a_still_camera(before[~moved], still_anchors, followers):
+                has_moved = bool(has_moved)
                 break
-            if (
-                len(followers) < _MIN_MOVED_FEATURES
-                or hull_area(followers / self._size) < MIN_SPREAD
-            ):
+            if not self._span_the_frame(followers, _MIN_MOVED_FEATURES):
                 continue
             has_moved, is_sure = True, inliers.mean() >= _MIN_INLIER_SHARE
             if (
@@ -100,9 +107,27 @@ class ViewTracker:
                 self.is_lost = len(self._references) > 1
                 self._take(grey, view)
                 return
-        self.is_lost, self._pause_ns = has_moved, _PAUSE_WHILE_LOST_NS
-        if not has_moved:
+        self.is_lost = moved_if_unknown if has_moved is None else has_moved
+        if self.is_lost:
+            self._pause_ns = _PAUSE_WHILE_LOST_NS
+        else:
             self._take(grey, view)
+
+    def _show_a_still_camera(self, features: Points, anchors: Points, followers: Points) -> bool:
+        """Judge by the features and anchors that are in place, against those that moved as one.
+
+        A few can be a camera's own caption. But those all round what moved make it an object.
+        """
+        if len(features) >= max(_STILL_SHARE * len(followers), _MIN_STILL_FEATURES):
+            return True
+        if len(followers) < _MIN_MOVED_FEATURES:
+            return False
+        outline, in_place = hull(followers), np.concatenate([features, anchors])
+        outside = [cv2.pointPolygonTest(outline, point, False) < 0 for point in in_place.tolist()]
+        return self._span_the_frame(in_place[np.array(outside, bool)], _MIN_STILL_FEATURES)
+
+    def _span_the_frame(self, pixels: Points, least: int) -> bool:
+        return len(pixels) >= least and hull_area(pixels / self._size) > MIN_SPREAD
 
     def _fit(
         self, before: Points, after: Points
@@ -137,5 +162,7 @@ class ViewTracker:
         self._pause_ns = _PAUSE_WHILE_LOST_NS if self.is_lost else _PAUSE_WITHOUT_ANCHORS_NS
 
     def _reference(self, view: View) -> _Reference:
-        pixels = view.places * self._size
-        return _Reference(view, self._lens.straighten(pixels) if self._lens else pixels)
+        return _Reference(view, self._pixels(view.places))
+
+    def _pixels(self, places: Points) -> Points:
+        return self._lens.straighten(places * self._size) if self._lens else places * self._size
