@@ -5,6 +5,7 @@ import pytest
 from pvpp import PvppError
 from pvpp_bench.report.budgets import Baseline, Budgets
 from pvpp_bench.report.model import Report
+from pvpp_bench.report.page import render_page
 from pvpp_bench.speed.latency import percentiles
 
 
@@ -37,6 +38,25 @@ def test_each_budget_holds_its_own_figure(report):
 def test_a_budget_for_what_was_not_measured_is_missed(report, budget):
     report.power = None
     assert "can't be checked" in next(Budgets(**budget).missed(report))
+
+
+@pytest.mark.parametrize(
+    ("budgets", "dropped", "verdict"),
+    [
+        (Budgets(), 0.02, "Fast enough. It keeps up"),
+        (Budgets(), 0.4, "Not fast enough for every frame. It drops 40%"),
+        (Budgets(min_fps=0.01), 0.4, "Fast enough: it keeps your budgets"),
+        (Budgets(min_fps=0.01, max_p50_ms=0), 0, "Not fast enough: it misses --max-p50-ms."),
+    ],
+)
+def test_the_page_says_whether_it_is_fast_enough_and_lists_the_budgets_that_were_kept(
+    report, budgets, dropped, verdict
+):
+    report.budgets, report.camera.dropped_share = list(budgets.check(report)), dropped
+    report.latency_ms["grpc"] = percentiles([10.0] * 100)  # The JSON holds no samples.
+    page = render_page(report, ())
+    assert verdict in page
+    assert page.count("<td>kept</td>") == (budgets.min_fps is not None)
 
 
 def test_a_run_is_no_worse_than_itself(report, baseline):

@@ -154,3 +154,18 @@ def test_at_a_terminal_a_test_that_cannot_be_taken_says_why(demo_bundle, taps, s
     assert "--surface" in invoke("pvpp-bench", demo_bundle, "--touch", status=2).stderr
     options = ("--touch", "--camera", taps, "--surface", surface_file, "--precision", "int8")
     assert "frames ended after 1 s" in invoke("pvpp-bench", demo_bundle, *options, status=1).stderr
+
+
+def test_with_a_live_camera_and_no_sheet_a_finger_that_never_lifts_misses_every_tap(
+    demo, camera, surface_file, monkeypatch
+):
+    for name, value in {
+        "ROUNDS": 2,
+        "TAP_SECONDS": 0.1,
+        "HOVER_SECONDS": 0.1,
+        "READY_SECONDS": 0.4,
+    }.items():
+        monkeypatch.setattr(script, name, value)
+    report = take_tap_test(demo, open_source(camera.url), Surface.open(surface_file))
+    assert (report.touch.missed, report.touch.error_mm, report.passed) == (1, None, False)
+    assert "sheet of targets wasn't in view" in list(report.remarks())[-1]

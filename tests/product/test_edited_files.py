@@ -58,6 +58,22 @@ def test_a_decimal_comma_is_named_and_never_guessed(originals, tmp_path):
         Surface.open(tmp_path / "surface.json")
 
 
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ({"Sensitivty": 0.7}, "should be 'sensitivity'"),
+        ({"sensitivity": 70}, "sensitivity: .*less than or equal to 1"),
+        ({"offset_mm": 3}, "offset_mm"),
+        ({"view": "AAAA"}, "view"),
+    ],
+)
+def test_a_tuning_that_is_mistyped_is_named(originals, tmp_path, typed, cause):
+    content = json.loads((originals / "surface.json").read_text()) | typed
+    (tmp_path / "surface.json").write_text(json.dumps(content))
+    with pytest.raises(PvppError, match=cause):
+        Surface.open(tmp_path / "surface.json")
+
+
 def test_a_sensors_frame_that_an_editor_saved_in_8_bits_is_refused(originals, tmp_path):
     (recording,) = find_recordings(shutil.copytree(originals, tmp_path / "copy"))
     path = recording.folder / "force/00000.png"

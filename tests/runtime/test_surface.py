@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pvpp import Box, Contact, Hand, SurfaceError
 from pvpp.frame import Image
@@ -15,11 +17,13 @@ from pvpp.paper import BIN_LOWER_EDGE_KPA, BIN_PRESSURE_KPA, CROP_SIZE
 from pvpp_runtime.bundle.bins import to_bins
 from pvpp_runtime.sources import CameraSettings, Source, open_source
 from pvpp_runtime.sources.calibration import as_calibrated, camera_record
-from pvpp_runtime.steps.crop import crop_box
+from pvpp_runtime.steps.alerts import AlertMonitor
+from pvpp_runtime.steps.crop import CroppedFrame, crop_box
 from pvpp_runtime.steps.peaks import finger_peaks
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.board import board_picture, find_board, no_board
 from pvpp_runtime.surface.calibrate import from_board
+from pvpp_runtime.surface.file import SURFACE_FILE
 from pvpp_train.simulator.contact import patches
 from pvpp_train.simulator.desk import Desk
 from tests.support import scenes
@@ -298,3 +302,22 @@ def test_a_board_of_other_squares_is_not_taken_for_ours(squares):
     image = Image(photograph(paper_camera(span_mm=600), board=board), "rgb")
     assert find_board(image) is None
     assert "another ChArUco board" in str(no_board(image, "It"))
+
+
+@given(st.integers(1, 700), st.integers(1, 700), st.integers(0, 99))
+def test_a_picture_of_any_shape_gives_a_view_that_a_file_holds_and_a_stream_can_check(
+    width, height, seed
+):
+    rng = np.random.default_rng(seed)
+    image = Image(rng.integers(0, rng.integers(1, 256), (height, width, 3), np.uint8), "rgb")
+    surface = scenes.surface_of(scenes.scripted(1).camera).with_view_of(image)
+    assert SURFACE_FILE.parse(surface.text().encode(), "it") == surface
+    monitor = AlertMonitor()
+    for number in range(3):
+        time_ns = number * 200_000_000
+        monitor.update(
+            CroppedFrame(number, time_ns, width, height, ()),
+            monitor.sample(image, time_ns),
+            surface,
+        )
+    assert "camera_moved" not in monitor.alerts

@@ -12,10 +12,12 @@ from pvpp_export.weights.named import open_checkpoint
 from pvpp_runtime.bundle.bins import bins_from_logits
 from pvpp_runtime.pipeline import crop_stream
 from pvpp_runtime.steps.peaks import finger_peaks
+from pvpp_train import record
 from pvpp_train.adapt import hold_out
 from pvpp_train.prompted_maps import prompted_odds
 from tests.support import scenes
 from tests.support.commands import invoke
+from tests.support.live import NetworkCamera
 
 
 @pytest.mark.parametrize("fingers", [(), ("index",), ("thumb", "ring"), FINGERS])
@@ -48,11 +50,16 @@ def test_whole_takes_of_both_kinds_are_held_out(prompted):
     assert {"no-contact" in each.folder.name for each in held_out} == {True, False}
 
 
-def test_weights_that_are_no_better_give_no_bundle(prompted, tmp_path):
-    (tmp_path / "desk").mkdir()
-    (tmp_path / "desk/takes").symlink_to(prompted)
-    options = ("--no-record", "--checkpoint", "demo", "--steps", 1)
-    done = invoke("pvpp-train", "adapt", "desk", *options, status=1, cwd=tmp_path)
+def test_it_prompts_and_records_and_weights_that_are_no_better_give_no_bundle(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(record, "USUAL_ACTIONS", record.USUAL_ACTIONS[:7])
+    monkeypatch.setattr(record, "SECONDS", 0.5)
+    monkeypatch.setattr(record, "READY_SECONDS", 0)
+    with NetworkCamera(scenes.holding()) as camera:
+        options = ("--source", camera.url, "--checkpoint", "demo", "--steps", 1)
+        done = invoke("pvpp-train", "adapt", "desk", *options, status=1, cwd=tmp_path)
+    assert len(find_recordings(tmp_path / "desk")) == done.stderr.count("> Recording") == 7
     assert "On held-out takes" in done.stdout
     assert "no better, so keep demo" in done.stderr
     assert not [*tmp_path.glob("adapted*"), *tmp_path.glob("desk/*.safetensors")]

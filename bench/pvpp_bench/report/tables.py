@@ -14,7 +14,7 @@ from pvpp_runtime.commands.terminal import Table, print_table
 from pvpp_runtime.text import printable
 
 LATENCY_NAMES = {
-    "network": "network alone, one hand",
+    "network": "network alone",
     **{
         f"network_{precision}": f"network alone, {precision}, side by side"
         for precision in PRECISIONS

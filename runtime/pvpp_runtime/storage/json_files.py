@@ -65,7 +65,8 @@ def _cause(error: Exception) -> str:
     if isinstance(error, ValidationError):
         fault = error.errors(include_input=False)[0]
         where = ".".join(map(str, fault["loc"]))[:200]
-        return f"{where}: {fault['msg']}" if where else "it isn't a JSON object"
+        whole = str(fault.get("ctx", {}).get("error", "it isn't a JSON object"))
+        return f"{where}: {fault['msg']}" if where else whole
     if isinstance(error, UnicodeDecodeError):
         return "it isn't UTF-8 text, so save it as UTF-8"
     if isinstance(error, json.JSONDecodeError):

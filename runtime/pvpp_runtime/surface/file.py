@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import base64
+import difflib
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Final, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from pvpp import Hint, Peak, Result, SurfaceError
 from pvpp.frame import MAX_FRAME_SIDE, Image
@@ -27,6 +28,7 @@ MIN_SIDE_MM, MAX_SIDE_MM = 10, 10_000
 MAX_OFFSET_MM = 25
 
 _SHAPE_TOLERANCE = 0.005
+_TYPED_KEYS = ("sensitivity", "offset_mm", "camera_is_fixed")
 
 _Number = Annotated[float, Field(gt=-1e9, lt=1e9)]
 _Row = tuple[_Number, _Number, _Number]
@@ -83,6 +85,15 @@ class Surface(_Record):
     """If true, a change of the view is never taken for a bump."""
     view: Annotated[str | None, _UNLESS_NONE] = None
     """The features of the picture that it was calibrated on, in base64."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_typos(cls, content: object) -> object:
+        """Other keys are passed over, so a misspelt optional one would do nothing, in silence."""
+        for key in content.keys() - cls.model_fields.keys() if isinstance(content, dict) else ():
+            if meant := difflib.get_close_matches(key[:40].lower(), _TYPED_KEYS, 1, 0.8):
+                raise ValueError(f"{key[:40]!r} should be {meant[0]!r}")
+        return content
 
     @field_validator("view")
     @classmethod
