@@ -9,7 +9,7 @@ demo: .venv/installed-for-demo
 # The tests start hundreds of commands, which would each compile the source.
 test: lint
 	$(BIN)/python -m compileall -q sdk/pvpp runtime bench export train
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 test-slow: fuzz
 	$(BIN)/pytest -m slow

@@ -18,6 +18,7 @@ from tests.support import shared
 from tests.support.commands import run, serving
 from tests.support.media import write_video
 
+SLOWEST_FOLDERS = ("live", "export", "bench", "web", "train", "tensorrt", "runtime", "clients")
 IS_WORKER = "PYTEST_XDIST_WORKER" in os.environ
 if IS_WORKER and sys.platform == "linux":
     # Each worker keeps to its own cores, or the libraries' threads would wait on each other.
@@ -50,9 +51,12 @@ def pytest_ignore_collect(collection_path, config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A folder's tests share costly fixtures, so they go to one worker."""
-    for item in items if IS_WORKER else ():
-        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+    """A folder's tests share costly fixtures, so they go to one worker. The slowest go first."""
+    if IS_WORKER:
+        ranks = {folder: rank for rank, folder in enumerate(SLOWEST_FOLDERS)}
+        items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
+        for item in items:
+            item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -53,7 +53,7 @@ def _varnished(skin: Skin) -> Skin:
     return replace(skin, nail_colours=red, drained=skin.drained * np.float32([1, 0]))
 
 
-def draw(folder: Path, only: str = "", seed: int = 2001, scenes: int = TEST_SCENES) -> None:
+def draw(folder: Path, only: str = "", seed: int = 2002, scenes: int = TEST_SCENES) -> None:
     """Draw a person who follows the prompts, and then taps, types and drags at the same desk."""
     for name, desk in desks().items():
         if only not in ("", name):

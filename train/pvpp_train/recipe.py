@@ -54,12 +54,14 @@ DISTILLING = Recipe(
     augmentation=Augmentation(flip=False, warp_chance=1, colour=0.2),
 )
 ADAPTING_COMPACT = Recipe(
-    steps=1500,
+    steps=2200,
     batch=32,
     learning_rate=5e-4,
     schedule="cosine",
     optimizer="muon",
     peak_weight=PEAK_WEIGHT,
-    augmentation=Augmentation(warp_chance=1, degrees=15, colour=0.15, stretch=0.1, window=0.5),
+    augmentation=Augmentation(
+        warp_chance=1, degrees=25, scale=0.2, colour=0.15, stretch=0.25, window=0.5
+    ),
 )
 ADAPTING_LARGE = replace(ADAPTING_COMPACT, steps=300, batch=8, learning_rate=1e-4, optimizer="adam")
