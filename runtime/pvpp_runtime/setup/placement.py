@@ -48,7 +48,7 @@ def advise(image: Image, result: Result, surface: Surface | None) -> list[Advice
         _hand_size(hand),
         _light(result, float((grey > 250).mean())),
         _focus(result),
-        _bumps(hull_area(View.of(grey, outline, surely_real=True).places)),
+        _bumps(hull_area(View.of(grey, outline).places)),
     ]
 
 

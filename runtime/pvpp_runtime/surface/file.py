@@ -142,7 +142,7 @@ class Surface(_Record):
     def with_view_of(self, image: Image, board: Points | None = None) -> Surface:
         """Note what the camera sees, but for a `board` that will go, by its outline in pixels."""
         left_out = [] if board is None else [board / (image.width, image.height)]
-        features = View.of(thumbnail(image), left_out, surely_real=True).to_bytes()
+        features = View.of(thumbnail(image), left_out).to_bytes()
         return self.model_copy(update={"view": base64.b64encode(features).decode()})
 
     def calibrated_view(self) -> View:

@@ -21,7 +21,7 @@ FEATURE = np.dtype([("place", "<u2", 2), ("descriptor", "u1", 32)])
 
 THUMBNAIL_SIDE = 640
 
-_MIN_CORNER_QUALITY = 1e-5  # By Shi and Tomasi's measure. A sensor's noise can reach it too.
+_MIN_CORNER_QUALITY = 1e-5  # By Shi and Tomasi's measure, which a sensor's noise reaches too.
 _MIN_CONTRAST = 0.8  # In levels, at a scale that noise hardly has.
 _FEATURE_SPACING = 12
 _ALIKE_BITS = 60
@@ -51,15 +51,9 @@ class View:
     descriptors: NDArray[np.uint8]
 
     @classmethod
-    def of(
-        cls, grey: NDArray[np.uint8], left_out: Sequence[Points] = (), *, surely_real: bool = False
-    ) -> View:
-        """Describe a thumbnail, but for the convex outlines `left_out`, in shares of the frame.
-
-        With `surely_real`, it leaves out the faintest corners too, which may be noise.
-        """
-        size = np.array(grey.shape[::-1])
-        mask = _has_contrast(grey) if surely_real else np.full_like(grey, 255)
+    def of(cls, grey: NDArray[np.uint8], left_out: Sequence[Points] = ()) -> View:
+        """Describe a thumbnail, but for the convex outlines `left_out`, in shares of the frame."""
+        size, mask = np.array(grey.shape[::-1]), _has_contrast(grey)
         for outline in left_out:
             cv2.fillConvexPoly(mask, (outline.clip(-9, 9) * size).astype(np.int32), (0,))
         smooth = cv2.GaussianBlur(grey, (5, 5), 1)

@@ -29,7 +29,9 @@ _SAME_PLACE_PIXELS = 1.5  # Of a thumbnail.
 _MIN_SURFACE_COVER = 0.5
 
 # A search takes a few milliseconds, so one that will probably say nothing new has to wait.
-_PAUSE_WHILE_LOST_NS, _PAUSE_WITHOUT_ANCHORS_NS = 350_000_000, 750_000_000
+_PAUSE_WHILE_LOST_NS = 350_000_000
+_PAUSE_WITHOUT_ANCHORS_NS = 750_000_000
+_PAUSE_WITHOUT_CORNERS_NS = 5_000_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +59,17 @@ class ViewTracker:
         self._awaits_the_calibrated_view = self._span_the_frame(stored, _MIN_STORED_FEATURES)
         self._anchors: Anchors | None = None
         self._new_anchors: Anchors | None = None
+        self._first_look: tuple[NDArray[np.uint8], Sequence[Points]] | None = None
         self._pause_ns = 0
 
     def update(self, grey: NDArray[np.uint8], hands: Sequence[Points], elapsed_ns: int) -> None:
         """Take a thumbnail that is light and sharp, and its hands' outlines in shares of it."""
         self._pause_ns -= elapsed_ns
+        if not self.calibration.view and len(self._references) == 1:
+            if not self._first_look:  # There is nothing to compare it with, and may never be.
+                self._first_look = grey, hands
+                return
+            self._take(self._first_look[0], View.of(*self._first_look))
         if self._new_anchors:  # Those that don't stay for one check were noise, or on an arm.
             anchors, self._new_anchors = self._new_anchors, None
             anchors.keep(anchors.stayed(halved(grey)))
@@ -133,7 +141,9 @@ class ViewTracker:
         self, before: Points, after: Points
     ) -> tuple[NDArray[np.float64] | None, NDArray[np.bool_]]:
         if len(before) >= _MIN_MOVED_FEATURES:
-            motion, inliers = cv2.findHomography(before, after, cv2.RANSAC, self._tolerance)
+            motion, inliers = cv2.findHomography(
+                before, after, cv2.RANSAC, self._tolerance, maxIters=500
+            )
             if motion is not None:
                 return np.asarray(motion, np.float64), inliers.ravel().astype(bool)
         return None, np.zeros(len(before), bool)
@@ -159,7 +169,11 @@ class ViewTracker:
         first, recent = self._references[0], self._reference(view)
         self._references = [first if len(first.pixels) else recent, recent]
         self._anchors, self._new_anchors = None, Anchors(halved(grey), view.places)
-        self._pause_ns = _PAUSE_WHILE_LOST_NS if self.is_lost else _PAUSE_WITHOUT_ANCHORS_NS
+        can_tell = any(
+            self._span_the_frame(r.pixels, _MIN_MOVED_FEATURES) for r in self._references
+        )
+        usual_ns = _PAUSE_WITHOUT_ANCHORS_NS if can_tell else _PAUSE_WITHOUT_CORNERS_NS
+        self._pause_ns = _PAUSE_WHILE_LOST_NS if self.is_lost else usual_ns
 
     def _reference(self, view: View) -> _Reference:
         return _Reference(view, self._pixels(view.places))
