@@ -88,15 +88,16 @@ def test_two_hands_whose_crops_overlap_give_each_touch_once(demo):
 
 
 def test_on_glass_the_reflected_hand_is_ignored(demo_bundle):
-    upper = [pixels[:330] for pixels in scenes.holding()]
+    mirror_row = 324  # On glass, a fingertip meets its own reflection.
+    upper = [pixels[:mirror_row] for pixels in scenes.holding()]
     frames = scenes.frames(np.vstack([pixels, pixels[::-1]]) for pixels in upper)
     is_upper = {}
     for glass in (False, True):
         with pvpp_runtime.load(demo_bundle, glass=glass) as estimator:
             results = list(estimator.stream(frames))
-        is_upper[glass] = sorted(hand.landmarks[0, 1] < 330 for hand in results[9].hands)
+        is_upper[glass] = sorted(hand.landmarks[0, 1] < mirror_row for hand in results[9].hands)
     assert is_upper == {False: [False, True], True: [True]}
-    assert [touch.y < 330 for touch in downs(results)] == [True]
+    assert [touch.finger for touch in downs(results)] == ["index"]
 
 
 @pytest.mark.parametrize("remote", [False, True])

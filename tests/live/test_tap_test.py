@@ -11,6 +11,7 @@ import pvpp_runtime
 from pvpp import Frame, PvppError, SurfaceError
 from pvpp.frame import Image
 from pvpp_bench.touch import take_tap_test
+from pvpp_runtime.backends import Runner
 from pvpp_runtime.setup import script
 from pvpp_runtime.setup.placement import advise
 from pvpp_runtime.setup.scores import Down, score
@@ -115,9 +116,14 @@ def test_a_surfaces_offset_moves_the_millimetres(demo, surface_file):
 
 
 def test_at_a_terminal_the_test_mends_a_dull_sensitivity_and_a_biased_aim(
-    demo_bundle, demo, server, client, tmp_path, quick_script
+    demo_bundle, demo, server, client, tmp_path, quick_script, monkeypatch
 ):
-    strokes = person.following(quick_script, aim_mm=(5, -4), force_n=0.05)
+    def unsure(runner, *arguments, run=Runner.run):
+        outputs = run(runner, *arguments)
+        return {name: 0.15 * each if name == "logits" else each for name, each in outputs.items()}
+
+    monkeypatch.setattr(Runner, "run", unsure)
+    strokes = person.following(quick_script, aim_mm=(5, -4))
     scene = person.scene_at(person.with_targets(), strokes, quick_script[-1].end + 0.3)
     write_video(tmp_path / "taps.mp4", scenes.pictures(scene, 15), fps=15)
     area_of(scene).with_sensitivity(0).save(tmp_path / "surface.json")

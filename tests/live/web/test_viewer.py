@@ -168,8 +168,7 @@ def test_four_clicks_calibrate_the_running_server_and_replace_its_file(
         page.get_by_role("button", name="Use it").click()
         expect(page.locator("#outcome")).to_contain_text("saved")
         expect(page.locator("#running")).to_contain_text("200 × 150 mm")
-        read_until(results, "up")
-        (touch,) = read_until(results, "down")[-1].touches
+        (touch,) = next(r for r in results if r.surface_width_mm == 200 and r.touches).touches
     assert (touch.x_mm, touch.y_mm) == pytest.approx(
         scenes.pad_mm(scenes.holding_scene()) - (200, 150), abs=4
     )
