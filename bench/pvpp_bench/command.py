@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
-from rich.console import Console
 from typer import Argument, Option
 
 import pvpp
@@ -32,6 +31,7 @@ from pvpp_runtime.bundle.manifest import DEFAULT_FLOOR
 from pvpp_runtime.commands import options
 from pvpp_runtime.commands.camera import with_camera_options
 from pvpp_runtime.commands.program import Program
+from pvpp_runtime.commands.terminal import report_console
 from pvpp_runtime.estimator import LocalEstimator
 from pvpp_runtime.sources import CameraSettings, Source, open_source
 from pvpp_runtime.sources.calibration import as_calibrated
@@ -39,8 +39,6 @@ from pvpp_runtime.storage.files import replacing
 from pvpp_runtime.surface import Surface
 
 _log = logging.getLogger(__name__)
-
-_OUTPUT = Console(markup=False, emoji=False, highlight=False)
 
 
 def _budget(about: str) -> Any:
@@ -187,7 +185,7 @@ def bench(
         report.budgets = list(budgets.check(report))
         report.failures += budgets.missed(report)
         report.failures += earlier.regressions(report, tolerance) if earlier else ()
-        print_report(report, _OUTPUT)
+        print_report(report, report_console)
         if json_file:
             json_file.write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")
         if html_file:
@@ -209,7 +207,7 @@ def _test_touches(
     with replacing(json) if json else nullcontext() as json_file:
         with open_estimator() as estimator:
             report = take_tap_test(estimator, as_calibrated(camera, surface), surface)
-        print_tap_report(report, _OUTPUT)
+        print_tap_report(report, report_console)
         if json_file:
             json_file.write_text(report.model_dump_json(indent=2) + "\n", encoding="utf-8")
     if report.tuning and report.tuning.is_better:

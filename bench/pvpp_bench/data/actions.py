@@ -37,6 +37,12 @@ def shows_touch(contact: Label) -> bool:
     return bool(contact[: len(FINGERS)].max() > 0)
 
 
+def named_fingers(action: str) -> tuple[Finger, ...]:
+    """Return the fingers that a lower-case prompt starts by naming, whether they press or hover."""
+    start = max((start for start in PRESSING if action.startswith(start)), key=len, default=None)
+    return PRESSING[start] if start else ()
+
+
 def is_in_turn(action: str) -> bool:
     """Say whether the prompt's fingers press one by one, so that no frame shows its whole label."""
     return "onebyone" in action.casefold()
@@ -49,5 +55,5 @@ def label_of_action(action: str) -> Label | None:
     force = 0 if "low" in words else 1 if "high" in words else UNKNOWN
     if "no-contact" in name:
         return label((), force)
-    start = max((start for start in PRESSING if name.startswith(start)), key=len, default=None)
-    return label(PRESSING[start], UNKNOWN if is_in_turn(action) else force) if start else None
+    fingers = named_fingers(name)
+    return label(fingers, UNKNOWN if is_in_turn(action) else force) if fingers else None

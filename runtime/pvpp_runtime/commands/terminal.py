@@ -19,6 +19,8 @@ _Item = TypeVar("_Item")
 _LOG_EVERY_SECONDS = 15
 
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+report_console = Console(markup=False, emoji=False, highlight=False)
+"""On standard output, for what a command found."""
 
 
 @dataclass(frozen=True)

@@ -76,23 +76,12 @@ class TapTest:
 
     def _tune(self) -> Tuning:
         """Choose on half of the steps, and judge on the others."""
-        now = self._sensitivity
-        best = now, (today := self._score(self._log.downs, tunes=True))
-        useful = (
-            s for s in _SENSITIVITIES if (today.false if s < now else today.missed) and s != now
-        )
-        # Of those that do equally well, the nearest to today's wins.
-        for each in sorted(useful, key=lambda each: abs(each - now)):
-            if (
-                best[1].mistakes
-                and (tried := self._replayed(each, True)).mistakes < best[1].mistakes
-            ):
-                best = each, tried
-        sensitivity, errors_mm = best[0], best[1].errors_mm
-        enough = len(errors_mm) >= _MIN_TAPS_FOR_AN_OFFSET
-        shift_mm = -np.median(errors_mm, axis=0) if enough else np.zeros(2)
+        sensitivity, chosen = self._choose_sensitivity()
+        enough = len(chosen.errors_mm) >= _MIN_TAPS_FOR_AN_OFFSET
+        shift_mm = -np.median(chosen.errors_mm, axis=0) if enough else np.zeros(2)
         before = self._score(self._log.downs, tunes=False)
-        downs = self._log.downs if sensitivity == now else self._downs_with(sensitivity, False)
+        is_same = sensitivity == self._sensitivity
+        downs = self._log.downs if is_same else self._downs_with(sensitivity, tunes=False)
         shifted = [down._replace(place_mm=down.place_mm + shift_mm) for down in downs]
         after = self._score(shifted, tunes=False)
         gain_mm = (before.figures().error_mm or 0) - (after.figures().error_mm or 0)
@@ -102,11 +91,23 @@ class TapTest:
             offset_mm=offset_mm.clip(-MAX_OFFSET_MM, MAX_OFFSET_MM).round(1).tolist(),
             before=before.figures(),
             after=after.figures().model_copy(update={"delay_ms": None}),
-            is_better=(after.mistakes, _MIN_GAIN_MM - gain_mm) < (before.mistakes, 0),
+            is_better=after.mistakes < before.mistakes
+            or (after.mistakes == before.mistakes and gain_mm > _MIN_GAIN_MM),
         )
 
-    def _replayed(self, sensitivity: float, tunes: bool) -> Score:
-        return self._score(self._downs_with(sensitivity, tunes), tunes)
+    def _choose_sensitivity(self) -> tuple[float, Score]:
+        """Of those that do equally well, the nearest to today's wins."""
+        now, today = self._sensitivity, self._score(self._log.downs, tunes=True)
+        lower = [each for each in _SENSITIVITIES if each < now] if today.false else []
+        higher = [each for each in _SENSITIVITIES if each > now] if today.missed else []
+        sensitivity, best = now, today
+        for candidate in sorted(lower + higher, key=lambda each: abs(each - now)):
+            if not best.mistakes:
+                break
+            tried = self._score(self._downs_with(candidate, tunes=True), tunes=True)
+            if tried.mistakes < best.mistakes:
+                sensitivity, best = candidate, tried
+        return sensitivity, best
 
     def _downs_with(self, sensitivity: float, tunes: bool) -> list[Down]:
         assert self._record

@@ -14,6 +14,7 @@ from pvpp.frame import Image
 from pvpp.results import Points
 from pvpp_runtime.surface.plane import UNIT_SQUARE, project
 from pvpp_runtime.surface.printing import PRINTED_PIXELS_PER_MM, Paper, printed_page
+from pvpp_runtime.surface.view import to_grey
 
 SQUARES = (10, 7)
 SQUARE_MM = 25.0
@@ -79,8 +80,7 @@ def find_board(image: Image) -> BoardView | None:
 
 def _find(image: Image) -> tuple[BoardView | None, bool]:
     """Also say whether the markers are those of another board."""
-    code = cv2.COLOR_RGB2GRAY if image.order == "rgb" else cv2.COLOR_BGR2GRAY
-    grey = cv2.cvtColor(image.pixels, code)
+    grey = to_grey(image)
     ids, corners = find_markers(grey)
     ours = ids < len(_marker_squares())
     squares, pixels = _marker_squares()[ids[ours]].reshape(-1, 2), corners[ours].reshape(-1, 2)

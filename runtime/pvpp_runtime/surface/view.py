@@ -28,12 +28,16 @@ _ALIKE_BITS = 60
 _RATIO = 0.8  # Lowe's test, which drops the matches that a repeating pattern makes ambiguous.
 
 
+def to_grey(image: Image) -> NDArray[np.uint8]:
+    code = cv2.COLOR_RGB2GRAY if image.order == "rgb" else cv2.COLOR_BGR2GRAY
+    return np.asarray(cv2.cvtColor(image.pixels, code), np.uint8)
+
+
 def thumbnail(image: Image) -> NDArray[np.uint8]:
     """Return `image` in grey, with a longer side of THUMBNAIL_SIDE. It is sampled, to be quick."""
     scale = THUMBNAIL_SIDE / max(image.width, image.height)
     size = [max(4 * round(side * scale / 4), 16) for side in (image.width, image.height)]
-    code = cv2.COLOR_RGB2GRAY if image.order == "rgb" else cv2.COLOR_BGR2GRAY
-    return np.asarray(cv2.cvtColor(cv2.resize(image.pixels, size), code), np.uint8)
+    return to_grey(Image(np.asarray(cv2.resize(image.pixels, size), np.uint8), image.order))
 
 
 class Matches(NamedTuple):

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 from typer import Argument, Option
 
 from pvpp import PvppError
@@ -17,7 +16,7 @@ from pvpp_runtime.backends import cpu_backend
 from pvpp_runtime.bundle.manifest import DEFAULT_FLOOR
 from pvpp_runtime.commands.camera import with_camera_options
 from pvpp_runtime.commands.options import GlassOption
-from pvpp_runtime.commands.terminal import Table, print_table
+from pvpp_runtime.commands.terminal import Table, print_table, report_console
 from pvpp_runtime.sources import CameraSettings, open_source
 from pvpp_runtime.text import printable
 from pvpp_train import record as recording
@@ -90,7 +89,7 @@ def adapt(
     recordings = find_recordings(folder)
     outcome = adapting.adapt(start, recordings, candidate, steps, glass)
     rows = [(name, *(f"{scores[key]:.3f}" for scores in outcome)) for key, name in _ROWS.items()]
-    print_table(Table(("On held-out takes", "before", "after"), rows), Console(highlight=False))
+    print_table(Table(("On held-out takes", "before", "after"), rows), report_console)
     if not adapting.is_better(outcome):
         candidate.unlink()
         raise PvppError(
@@ -112,14 +111,12 @@ def adapt(
     _log.info("Exporting. If that stops, finish with `%s`.", shlex.join(map(str, by_hand)))
     footage = [RecordedFootage(printable(folder.resolve().name), recordings)]
     export(
-        *(
-            open_checkpoint(str(weights)),
-            "int8",
-            footage,
-            DEFAULT_FLOOR,
-            cpu_backend("auto"),
-            output,
-        ),
+        open_checkpoint(str(weights)),
+        "int8",
+        footage,
+        DEFAULT_FLOOR,
+        cpu_backend("auto"),
+        output,
         forecaster=read_forecaster("demo"),
         glass=glass,
     )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pvpp.results import FINGERS
-from pvpp_bench.data.actions import HIGH_FORCE_N, LOW_FORCE_N, PRESSING, is_in_turn
+from pvpp_bench.data.actions import HIGH_FORCE_N, LOW_FORCE_N, is_in_turn, named_fingers
 from pvpp_runtime.parts.glb import Array
 from pvpp_train.simulator.mesh import unit
 from pvpp_train.simulator.motion import MIN_GAP_SECONDS, Posture, Stroke
@@ -75,8 +75,7 @@ def prompted_strokes(
     action: str, seconds: float, home: Array, reach: Array, rng: Generator
 ) -> list[Stroke]:
     """Follow a prompt, such as `index_press_high`, from the first frame to the last."""
-    start = max((start for start in PRESSING if action.startswith(start)), key=len)
-    fingers = tuple(FINGERS.index(finger) for finger in PRESSING[start])
+    fingers = tuple(FINGERS.index(finger) for finger in named_fingers(action))
     path = tuple(map(tuple, home + 0.7 * reach * rng.uniform(-1, 1, (2 + int(seconds), 2))))
     hovering = Stroke(fingers, -0.2, seconds + 0.2, path, 0, rng.uniform(1.5, 8))
     if "no-contact" in action:

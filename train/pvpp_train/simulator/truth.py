@@ -14,6 +14,7 @@ from pvpp_runtime.sources import Source
 from pvpp_runtime.sources.calibration import camera_record
 from pvpp_runtime.surface import Surface
 from pvpp_runtime.surface.calibrate import from_corners
+from pvpp_runtime.surface.plane import UNIT_SQUARE
 from pvpp_train.simulator.camera import Camera
 from pvpp_train.simulator.contact import SURFACE_MM, patches
 from pvpp_train.simulator.posing import PosedHand
@@ -39,7 +40,7 @@ def true_surface(
     size_mm: tuple[float, float] = SURFACE_MM,
 ) -> Surface:
     """Return what a perfect calibration of a rectangle of the surface would give."""
-    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float) * size_mm + corner_mm
+    corners = UNIT_SQUARE * size_mm + corner_mm
     pixels = camera.project(np.pad(corners, ((0, 0), (0, 1))) * _TO_PAGE)[:, :2]
     record = camera_record(Source.named("simulated"), camera.width, camera.height)
     return from_corners(pixels, record, size_mm)
